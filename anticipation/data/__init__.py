@@ -1,0 +1,1 @@
+"""Reading recordings: manifests, labels, sensors, video and public data sets."""

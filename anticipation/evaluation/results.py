@@ -1,0 +1,73 @@
+"""What one cross-validation found, before any of it is scored."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from anticipation.core import Array, Example, Seconds
+
+
+@dataclass(frozen=True, slots=True)
+class Setup:
+    """What was run on which data.
+
+    Attributes:
+        experiment: Such as `siamese_cnn`.
+        predictor: The configured probe or model in words, such as `svm_rbf` or `auto`.
+        data: The data set's name, for people.
+        data_id: Equal for runs on the same recordings and labels, however they are split.
+        generated: Whether the data are generated, so that scores show only that the code runs.
+        features: How many numbers describe one example, where the method has such a number.
+        split: The split that was used, never `auto`.
+        unit: What `Results.groups` name: `subject`, `recording` or `example`.
+        settings: The whole configuration with flat, dotted keys, less `seed` and whatever only says where or how
+            fast the work is done (paths, logger, devices).
+        dropped: How many examples were left out, by reason.
+        missing: The share of the examples' input that is missing, by stream.
+    """
+
+    experiment: str
+    predictor: str
+    data: str
+    data_id: str
+    generated: bool
+    task: str
+    lead: Seconds
+    modalities: tuple[str, ...]
+    features: int | None
+    split: str
+    unit: str
+    seed: int
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    dropped: Mapping[str, int] = field(default_factory=dict)
+    missing: Mapping[str, float] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True)
+class Results:
+    """Held-out probabilities, each of shape (examples, classes) and in the order of `examples`.
+
+    Attributes:
+        groups: The independent unit of each example, which intervals and tests resample.
+        folds: The fold in which each example was held out.
+        baselines: By name: `commonest`, `elapsed_time`, `raw_features`, or a method's own.
+        leads: The same fitted models asked at other leads. Empty for tasks without a lead.
+        grid: Every probe, by question (`prediction` or `classification`) and then by name (`svm_linear`,
+            `svm_rbf`, `knn_5_distance`). Descriptive: nothing is chosen from it.
+        chosen: What was picked on inner folds, in words, by fold.
+        curves: Training curves by fold and then by name (`train_loss`, `val_loss`, ...), a value per epoch.
+        embeddings: Of the first fold's held-out examples, in their order: `unknown` and `activity`, each (n, d).
+    """
+
+    setup: Setup
+    classes: tuple[str, ...]
+    examples: Sequence[Example]
+    groups: Sequence[str]
+    folds: Sequence[str]
+    probabilities: Array
+    baselines: Mapping[str, Array] = field(default_factory=dict)
+    leads: Mapping[Seconds, Array] = field(default_factory=dict)
+    grid: Mapping[str, Mapping[str, Array]] = field(default_factory=dict)
+    chosen: Mapping[str, str] = field(default_factory=dict)
+    curves: Mapping[str, Mapping[str, Sequence[float]]] = field(default_factory=dict)
+    embeddings: Mapping[str, Array] = field(default_factory=dict)

@@ -1,0 +1,1 @@
+"""Fitted models that predict. Nothing here imports Lightning, Hydra or W&B."""

@@ -1,0 +1,1 @@
+"""What fits predictors: DataModules, LightningModules, callbacks and one method per experiment."""

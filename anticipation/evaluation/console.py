@@ -1,0 +1,60 @@
+"""Scores in the terminal. Every string goes in as `Text`, so that users' names are never read as markup."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from anticipation.evaluation import wording
+
+
+def print_scores(metrics: Mapping[str, Any]) -> None:
+    """Print a run's closing table, from what `metrics.json` holds."""
+    setup, headline = metrics["setup"], metrics["headline"]
+    other = "balanced_accuracy" if headline == "accuracy" else "accuracy"
+    rows = []
+    named = {wording.baseline_name(name): scores for name, scores in metrics["baselines"].items()}
+    for name, scores in [(f"model ({setup['predictor']})", metrics), *named.items()]:
+        row = [name, f"{wording.percent(scores[headline])} ({wording.span(scores['intervals'][headline])})"]
+        row.append(wording.percent(scores[other]))
+        if gain := scores.get("model_gain", {}).get(headline):
+            row.append(f"{wording.points(gain['difference'])}, {wording.p_value(gain['p_value'])}")
+        rows.append(row)
+    header = ["", wording.score_name(headline, metrics["top_k"]), "Balanced" if other != "accuracy" else "Top-1"]
+    examples = wording.counted(metrics["examples"], "held-out example")
+    print_table(
+        f"{wording.title(setup)}: {wording.question(setup)}; {examples}; split by {setup['split']}",
+        [*header, "Model's gain"] if named else header,
+        rows,
+        notes=[wording.method_note(metrics), " ".join(wording.omissions(metrics))],
+        remarks=metrics["remarks"],
+    )
+
+
+def print_table(
+    title: str,
+    header: Sequence[str],
+    rows: Iterable[Sequence[str]],
+    notes: Sequence[str] = (),
+    remarks: Sequence[str] = (),
+) -> None:
+    """Print a table whose first column names its rows, then the notes, then the remarks in colour."""
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
+    for position, name in enumerate(header):
+        table.add_column(_text(name), justify="right" if position else "left", no_wrap=position > 0, overflow="fold")
+    for row in rows:
+        table.add_row(*map(_text, row))
+    console = Console(highlight=False)
+    console.print("", _text(title, "bold"), "", table, "", sep="\n")
+    for note in notes:
+        console.print(_text(note))
+    for remark in remarks:
+        console.print(_text(remark, "yellow"))
+
+
+def _text(text: str, style: str = "") -> Text:
+    # An escape character in a name could drive the terminal.
+    return Text("".join(char if char.isprintable() else " " for char in text), style)

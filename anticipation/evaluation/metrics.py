@@ -1,0 +1,158 @@
+"""The scores of held-out answers, as the plain values that `metrics.json` holds."""
+
+from typing import Any
+
+import numpy as np
+
+from anticipation.core import Array
+from anticipation.evaluation.outcomes import MODEL, Outcomes, within_top
+from anticipation.evaluation.uncertainty import LEVEL, Resampler
+
+CALIBRATION_BINS = 10
+MANY_CLASSES = 10
+# One confident miss, or one activity that a fold never trained on, would otherwise make the log loss infinite.
+PROBABILITY_FLOOR = 1e-7
+
+
+class Scorer:
+    """Scores any of the answers to one set of examples.
+
+    Args:
+        unit: What the groups are. A single group cannot be resampled, so its examples are.
+
+    Attributes:
+        top_k: The k of the top-k scores.
+        headline: The score to lead with.
+    """
+
+    def __init__(self, outcomes: Outcomes, unit: str, task: str) -> None:
+        self._outcomes = outcomes
+        self.examples = len(np.unique(outcomes.examples))
+        alone = unit != "example" and bool((outcomes.groups == outcomes.groups[0]).all())
+        units = outcomes.examples if alone or unit == "example" else outcomes.groups
+        self._resampler = Resampler(units, outcomes.truth, self.examples)
+        self.resampled = {"unit": "example" if alone else unit, "count": self._resampler.groups, "level": LEVEL}
+        classes = len(outcomes.classes)
+        self.top_k = 5 if classes >= MANY_CLASSES else max(1, min(3, classes - 1))
+        self.headline = "mean_top_k_recall" if classes >= MANY_CLASSES and task != "recognition" else "accuracy"
+
+    def shares(self, answers: Array, *names: str) -> dict[str, Any]:
+        """The named scores among those that count hits, or all four, and under `intervals` their intervals."""
+        hits = self._hits(answers)
+        names = names or tuple(hits)
+        return {
+            **{name: self._resampler.mean(*hits[name]) for name in names},
+            "intervals": {name: self._resampler.share_interval(*hits[name]) for name in names},
+        }
+
+    def compare(self, ours: Array, theirs: Array) -> dict[str, Any]:
+        """Paired tests of the headline score and of top-1 accuracy."""
+        our_hits, their_hits = self._hits(ours), self._hits(theirs)
+        return {
+            name: self._resampler.compare(our_hits[name][0], *their_hits[name])
+            for name in dict.fromkeys([self.headline, "accuracy"])
+        }
+
+    def scores(self, answers: Array) -> dict[str, Any]:
+        """Every score of one predictor."""
+        shares = self.shares(answers)
+        intervals = shares.pop("intervals")
+        return {**shares, **quality(answers, self._outcomes.truth), "intervals": intervals}
+
+    def overview(self) -> dict[str, Any]:
+        """The model's scores, and each baseline's with the paired tests of the model against it."""
+        model = self._outcomes.answers[MODEL]
+        return {
+            "examples": self.examples,
+            **self.scores(model),
+            "top_k": self.top_k,
+            "headline": self.headline,
+            "resampled": self.resampled,
+            "baselines": {
+                name: {**self.scores(answers), "model_gain": self.compare(model, answers)}
+                for name, answers in self._outcomes.under("baseline").items()
+            },
+        }
+
+    def details(self) -> dict[str, Any]:
+        """The model's scores by class, confidence and lead, and those of the grid of probes."""
+        model = self._outcomes.answers[MODEL]
+        grid: dict[str, dict[str, Any]] = {}
+        for name, answers in self._outcomes.under("grid").items():
+            question, probe = name.split("/", 1)
+            grid.setdefault(question, {})[probe] = self.shares(answers)
+        return {
+            "per_class": self._per_class(model),
+            "reliability": _reliability(model),
+            "leads": [
+                {"lead": float(lead), **self.shares(answers)} for lead, answers in self._outcomes.under("lead").items()
+            ],
+            "grid": grid,
+        }
+
+    def _hits(self, answers: Array) -> dict[str, tuple[Array, bool]]:
+        first, among = within_top(answers, 1), within_top(answers, self.top_k)
+        return {
+            "accuracy": (first, False),
+            "balanced_accuracy": (first, True),
+            "top_k_accuracy": (among, False),
+            "mean_top_k_recall": (among, True),
+        }
+
+    def _per_class(self, answers: Array) -> dict[str, Any]:
+        truth, classes = self._outcomes.truth, self._outcomes.classes
+        support = np.bincount(truth, minlength=len(classes))
+        named = np.bincount(answers["predicted"], minlength=len(classes))
+        right = np.bincount(truth, within_top(answers, 1), minlength=len(classes))
+        among = np.bincount(truth, within_top(answers, self.top_k), minlength=len(classes))
+        return {
+            name: {
+                "examples": int(support[index]),
+                "recall": _ratio(right[index], support[index]),
+                "top_k_recall": _ratio(among[index], support[index]),
+                "precision": _ratio(right[index], named[index]),
+                "f1": _ratio(2 * right[index], support[index] + named[index]),
+            }
+            for index, name in enumerate(classes)
+        }
+
+
+def quality(answers: Array, truth: Array) -> dict[str, float]:
+    """Macro F1, log loss and calibration error: the scores that do more than count hits.
+
+    The tests hold these equal to torchmetrics', whose import alone takes several times as long as a whole report.
+    """
+    mentions = np.bincount(np.concatenate([truth, answers["predicted"]]))
+    right = np.bincount(truth, within_top(answers, 1), minlength=len(mentions))
+    likelihood = np.maximum(answers["truth_probability"].astype(np.float64), PROBABILITY_FLOOR)
+    gaps = [band["examples"] * abs(band["accuracy"] - band["confidence"]) for band in _reliability(answers)]
+    return {
+        "macro_f1": float(np.mean(2 * right[mentions > 0] / mentions[mentions > 0])),
+        "log_loss": float(-np.log(likelihood).mean()),
+        "calibration_error": sum(gaps) / len(truth),
+    }
+
+
+def accuracy_by(parts: Array, answers: Array) -> dict[str, Any]:
+    """The count and top-1 accuracy of each part, such as each subject or each fold."""
+    names, codes, counts = np.unique(parts, return_inverse=True, return_counts=True)
+    right = np.bincount(codes, within_top(answers, 1))
+    return {
+        str(name): {"examples": int(count), "accuracy": float(hits / count)}
+        for name, count, hits in zip(names, counts, right, strict=True)
+    }
+
+
+def _reliability(answers: Array) -> list[dict[str, float]]:
+    confidence = answers["confidence"].astype(np.float64)
+    bins = np.minimum((confidence * CALIBRATION_BINS).astype(int), CALIBRATION_BINS - 1)
+    counts, stated, right = np.bincount(bins), np.bincount(bins, confidence), np.bincount(bins, within_top(answers, 1))
+    return [
+        {"confidence": float(stated[i] / count), "accuracy": float(right[i] / count), "examples": int(count)}
+        for i, count in enumerate(counts)
+        if count
+    ]
+
+
+def _ratio(part: float, whole: float) -> float | None:
+    return float(part / whole) if whole else None

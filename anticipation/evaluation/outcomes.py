@@ -1,0 +1,104 @@
+"""Probabilities boiled down to the few numbers per example that every score needs."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from anticipation.core import Array
+from anticipation.evaluation.results import Results
+
+MODEL = "model"
+OUTCOME = np.dtype(
+    [("predicted", "i4"), ("confidence", "f4"), ("truth_probability", "f4"), ("ahead", "i4"), ("tied", "i4")]
+)
+"""One answer. `ahead` classes rank before the true one, which shares the next `tied` places with its equals."""
+
+_CELLS_PER_PASS = 1 << 18
+
+
+@dataclass(frozen=True, slots=True)
+class Outcomes:
+    """How every predictor of a run answered its held-out examples. Arrays have shape (examples,).
+
+    Attributes:
+        truth: Indices into `classes`.
+        examples: A text per example that is the same in every run on the same data.
+        answers: `OUTCOME` arrays under `model`, `baseline/NAME`, `lead/SECONDS` and `grid/QUESTION/PROBE`.
+    """
+
+    classes: tuple[str, ...]
+    truth: Array
+    examples: Array
+    groups: Array
+    answers: Mapping[str, Array]
+
+    def under(self, prefix: str) -> dict[str, Array]:
+        """The answers whose names begin with `prefix/`, by the rest of their names."""
+        start = f"{prefix}/"
+        return {name.removeprefix(start): answer for name, answer in self.answers.items() if name.startswith(start)}
+
+
+def outcomes_of(results: Results) -> Outcomes:
+    """Judge the model, its baselines, its other leads and its grid of probes."""
+    index = {name: position for position, name in enumerate(results.classes)}
+    truth = np.array([index[example.label] for example in results.examples], dtype=np.int32)
+    probabilities = {
+        MODEL: results.probabilities,
+        **{f"baseline/{name}": values for name, values in results.baselines.items()},
+        **{f"lead/{lead}": results.leads[lead] for lead in sorted(results.leads)},
+        **{
+            f"grid/{question}/{probe}": values
+            for question, probes in results.grid.items()
+            for probe, values in probes.items()
+        },
+    }
+    return Outcomes(
+        classes=tuple(results.classes),
+        truth=truth,
+        examples=np.array([f"{e.recording}|{e.onset:.6f}|{e.time:.6f}|{e.label}" for e in results.examples]),
+        groups=np.array(results.groups, dtype=str),
+        answers={name: judge(values, truth) for name, values in probabilities.items()},
+    )
+
+
+def judge(probabilities: Array, truth: Array) -> Array:
+    """Pick each example's answer and rank its true class, in the float32 that `predictions.csv` holds.
+
+    A seeded draw settles a tie for first place: class order would favour whichever activity sorts first.
+
+    Args:
+        probabilities: Shape (examples, classes).
+        truth: Shape (examples,).
+
+    Returns:
+        An `OUTCOME` array of shape (examples,).
+    """
+    answers = np.empty(len(truth), OUTCOME)
+    draws = np.random.default_rng(0).random(len(truth))
+    step = max(1, _CELLS_PER_PASS // probabilities.shape[1])
+    for start in range(0, len(truth), step):
+        rows = slice(start, start + step)
+        _judge_rows(np.asarray(probabilities[rows], np.float32), truth[rows], draws[rows], answers[rows])
+    return answers
+
+
+def _judge_rows(probabilities: Array, truth: Array, draws: Array, answers: Array) -> None:
+    confidence = probabilities.max(axis=1)
+    if not np.isfinite(confidence).all():
+        raise ValueError("Probabilities that are not finite cannot be scored.")
+    leaders = probabilities == confidence[:, None]
+    counts = np.count_nonzero(leaders, axis=1)
+    chosen = np.cumsum(counts) - counts + (draws * counts).astype(int)
+    predicted = np.flatnonzero(leaders)[chosen] % probabilities.shape[1]
+    own = probabilities[np.arange(len(truth)), truth]
+    right = predicted == truth
+    lost_draw = (own == confidence) & ~right
+    answers["predicted"], answers["confidence"], answers["truth_probability"] = predicted, confidence, own
+    answers["ahead"] = np.count_nonzero(probabilities > own[:, None], axis=1) + lost_draw
+    answers["tied"] = np.where(right, 1, np.count_nonzero(probabilities == own[:, None], axis=1) - lost_draw)
+
+
+def within_top(answers: Array, k: int) -> Array:
+    """Per example, the chance that the true class is among the first `k` when ties fall at random."""
+    return np.clip((k - answers["ahead"]) / answers["tied"], 0.0, 1.0)

@@ -1,0 +1,127 @@
+"""Scores in words, so that the terminal and the pages say the same thing."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from anticipation.evaluation.uncertainty import LEVEL
+
+ABSENT = "\N{EN DASH}"
+GENERATED = "The data are generated: these scores show only that the code runs."
+_BASELINES = {"commonest": "commonest class", "elapsed_time": "elapsed time", "raw_features": "raw features"}
+# With five groups, the two most extreme of the 32 patterns of signs already make up 6%.
+_FEWEST_GROUPS_TO_TEST = 6
+
+
+def score_name(key: str, top_k: int) -> str:
+    """What people call a key of `metrics.json`."""
+    return {
+        "accuracy": "Top-1 accuracy",
+        "balanced_accuracy": "Balanced accuracy",
+        "top_k_accuracy": f"Top-{top_k} accuracy",
+        "mean_top_k_recall": f"Mean top-{top_k} recall",
+        "macro_f1": "Macro F1",
+        "log_loss": "Log loss",
+        "calibration_error": "Calibration error",
+    }[key]
+
+
+def baseline_name(key: str) -> str:
+    """What people call a baseline, in lower case."""
+    return _BASELINES.get(key, key.replace("_", " "))
+
+
+def counted(count: int, noun: str) -> str:
+    """Such as `1 subject` or `1,200 examples`."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def percent(share: float | None) -> str:
+    """Such as `57.1%`."""
+    return ABSENT if share is None else f"{share:.1%}"
+
+
+def span(interval: Sequence[float]) -> str:
+    """An interval of shares, in per cent."""
+    return f"{100 * interval[0]:.1f}\N{EN DASH}{100 * interval[1]:.1f}"
+
+
+def points(difference: float) -> str:
+    """A difference of shares, in percentage points."""
+    return f"{100 * difference:+z.1f}"
+
+
+def p_value(value: float) -> str:
+    """Such as `p = 0.031`."""
+    return "p < 0.001" if value < 0.001 else f"p = {value:.3f}"
+
+
+def verdict(gain: Mapping[str, Any]) -> str:
+    """`better`, `worse` or `unclear`, from one paired test."""
+    if gain["p_value"] >= round(1 - LEVEL, 6):
+        return "unclear"
+    return "better" if gain["difference"] > 0 else "worse"
+
+
+def title(setup: Mapping[str, Any]) -> str:
+    """What was run on which data."""
+    return f"{setup['experiment']} on {setup['data']}"
+
+
+def question(setup: Mapping[str, Any]) -> str:
+    """The task, with its lead where it has one."""
+    return f"{setup['task']}, lead {setup['lead']:g} s" if setup["task"] in ("transition", "onset") else setup["task"]
+
+
+def method_note(metrics: Mapping[str, Any]) -> str:
+    """How the intervals and tests were made."""
+    resampled = metrics["resampled"]
+    units = counted(resampled["count"], resampled["unit"])
+    tests = " and paired tests" if metrics["baselines"] else ""
+    return f"{resampled['level']:.0%} intervals{tests} resample {units}."
+
+
+def omissions(metrics: Mapping[str, Any]) -> list[str]:
+    """What was dropped, and how much input was missing."""
+    dropped = [f"{count:,} ({reason})" for reason, count in metrics["dropped"].items() if count]
+    missing = [f"{stream} {percent(share)}" for stream, share in metrics["missing"].items() if share]
+    return [
+        f"Examples dropped: {', '.join(dropped) or 'none'}.",
+        f"Input missing: {', '.join(missing) or 'none'}.",
+    ]
+
+
+def remarks(overview: Mapping[str, Any], setup: Mapping[str, Any]) -> list[str]:
+    """What a reader must know before quoting the scores."""
+    said = [GENERATED] if setup["generated"] else []
+    for name, baseline in overview["baselines"].items():
+        said += _shortfall(name, baseline, overview)
+    resampled = overview["resampled"]
+    if setup["split"] == "random":
+        said.append("A random split puts the same people and scenes on both sides, so it flatters the model.")
+    if resampled["unit"] != setup["unit"]:
+        said.append(
+            f"All held-out examples come from one {setup['unit']}, so intervals and tests resample examples: "
+            f"they say nothing about any other {setup['unit']}."
+        )
+    if overview["baselines"] and resampled["count"] < _FEWEST_GROUPS_TO_TEST:
+        units = counted(resampled["count"], resampled["unit"])
+        said.append(f"With {units} no paired test can reach p < 0.05: that takes {_FEWEST_GROUPS_TO_TEST}.")
+    return said
+
+
+def _shortfall(name: str, baseline: Mapping[str, Any], overview: Mapping[str, Any]) -> list[str]:
+    """Say so if the model is not ahead on every tested score, or else if a lead may be chance."""
+    tests = baseline["model_gain"]
+    behind = [key for key, gain in tests.items() if gain["difference"] <= 1e-12]
+    unsure = [key for key, gain in tests.items() if verdict(gain) == "unclear"]
+    testable = overview["resampled"]["count"] >= _FEWEST_GROUPS_TO_TEST
+    if not behind and not (unsure and testable):
+        return []
+    key = (behind or unsure)[0]
+    rival = f"the {baseline_name(name).replace(' ', '-')} baseline"
+    if name == "elapsed_time":
+        rival += ", which knows only the time since the recording began"
+    figures = f"{score_name(key, overview['top_k']).lower()} {percent(overview[key])} against {percent(baseline[key])}"
+    if behind:
+        return [f"The model does not beat {rival}: {figures}."]
+    return [f"The model does not clearly beat {rival}: {figures}, {p_value(tests[key]['p_value'])}."]

@@ -18,18 +18,17 @@ def print_scores(metrics: Mapping[str, Any]) -> None:
     rows = []
     named = {wording.baseline_name(name): scores for name, scores in metrics["baselines"].items()}
     for name, scores in [(f"model ({setup['predictor']})", metrics), *named.items()]:
-        row = [name, f"{wording.percent(scores[headline])} ({wording.span(scores['intervals'][headline])})"]
-        row.append(wording.percent(scores[other]))
+        row = [name, wording.estimate(scores, headline), wording.percent(scores[other])]
         if gain := scores.get("model_gain", {}).get(headline):
             row.append(f"{wording.points(gain['difference'])}, {wording.p_value(gain['p_value'])}")
         rows.append(row)
     header = ["", wording.score_name(headline, metrics["top_k"]), "Balanced" if other != "accuracy" else "Top-1"]
     examples = wording.counted(metrics["examples"], "held-out example")
     print_table(
-        f"{wording.title(setup)}: {wording.question(setup)}; {examples}; split by {setup['split']}",
+        f"{wording.title(setup)}: {wording.question(setup)}; split: {setup['split']}",
         [*header, "Model's gain"] if named else header,
         rows,
-        notes=[wording.method_note(metrics), " ".join(wording.omissions(metrics))],
+        notes=[f"{examples}. {wording.method_note(metrics)}", *wording.omissions(metrics)],
         remarks=metrics["remarks"],
     )
 
@@ -56,5 +55,4 @@ def print_table(
 
 
 def _text(text: str, style: str = "") -> Text:
-    # An escape character in a name could drive the terminal.
-    return Text("".join(char if char.isprintable() else " " for char in text), style)
+    return Text(wording.printable(text), style)

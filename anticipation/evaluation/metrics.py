@@ -8,7 +8,17 @@ from anticipation.core import Array
 from anticipation.evaluation.outcomes import MODEL, Outcomes, within_top
 from anticipation.evaluation.uncertainty import LEVEL, Resampler
 
+SCORES = (
+    "accuracy",
+    "balanced_accuracy",
+    "top_k_accuracy",
+    "mean_top_k_recall",
+    "macro_f1",
+    "log_loss",
+    "calibration_error",
+)
 CALIBRATION_BINS = 10
+CONFUSION_CLASSES = 24
 MANY_CLASSES = 10
 # One confident miss, or one activity that a fold never trained on, would otherwise make the log loss infinite.
 PROBABILITY_FLOOR = 1e-7
@@ -36,13 +46,12 @@ class Scorer:
         self.top_k = 5 if classes >= MANY_CLASSES else max(1, min(3, classes - 1))
         self.headline = "mean_top_k_recall" if classes >= MANY_CLASSES and task != "recognition" else "accuracy"
 
-    def shares(self, answers: Array, *names: str) -> dict[str, Any]:
-        """The named scores among those that count hits, or all four, and under `intervals` their intervals."""
+    def shares(self, answers: Array) -> dict[str, Any]:
+        """The four scores that count hits, and under `intervals` their intervals."""
         hits = self._hits(answers)
-        names = names or tuple(hits)
         return {
-            **{name: self._resampler.mean(*hits[name]) for name in names},
-            "intervals": {name: self._resampler.share_interval(*hits[name]) for name in names},
+            **{name: self._resampler.mean(*hits[name]) for name in hits},
+            "intervals": {name: self._resampler.share_interval(*hits[name]) for name in hits},
         }
 
     def compare(self, ours: Array, theirs: Array) -> dict[str, Any]:
@@ -77,18 +86,22 @@ class Scorer:
     def details(self) -> dict[str, Any]:
         """The model's scores by class, confidence and lead, and those of the grid of probes."""
         model = self._outcomes.answers[MODEL]
-        grid: dict[str, dict[str, Any]] = {}
-        for name, answers in self._outcomes.under("grid").items():
-            question, probe = name.split("/", 1)
-            grid.setdefault(question, {})[probe] = self.shares(answers)
         return {
             "per_class": self._per_class(model),
             "reliability": _reliability(model),
             "leads": [
                 {"lead": float(lead), **self.shares(answers)} for lead, answers in self._outcomes.under("lead").items()
             ],
-            "grid": grid,
+            "grid": self.grid(),
         }
+
+    def grid(self) -> dict[str, dict[str, Any]]:
+        """The scores of every probe, by question and then by probe."""
+        grid: dict[str, dict[str, Any]] = {}
+        for name, answers in self._outcomes.under("grid").items():
+            question, probe = name.split("/", 1)
+            grid.setdefault(question, {})[probe] = self.shares(answers)
+        return grid
 
     def _hits(self, answers: Array) -> dict[str, tuple[Array, bool]]:
         first, among = within_top(answers, 1), within_top(answers, self.top_k)
@@ -141,6 +154,24 @@ def accuracy_by(parts: Array, answers: Array) -> dict[str, Any]:
         str(name): {"examples": int(count), "accuracy": float(hits / count)}
         for name, count, hits in zip(names, counts, right, strict=True)
     }
+
+
+def confusion(outcomes: Outcomes) -> tuple[list[str], Array]:
+    """Class names, commonest first, and the model's counts by true (rows) and predicted class (columns).
+
+    A class that is neither true nor predicted is left out. Past `CONFUSION_CLASSES`, the rarest share the last place.
+    """
+    predicted = outcomes.answers[MODEL]["predicted"]
+    support = np.bincount(outcomes.truth, minlength=len(outcomes.classes))
+    used = np.union1d(outcomes.truth, predicted)
+    used = used[np.argsort(-support[used], kind="stable")]
+    names = [outcomes.classes[index] for index in used]
+    if len(names) > CONFUSION_CLASSES:
+        names[CONFUSION_CLASSES - 1 :] = [f"({len(names) - CONFUSION_CLASSES + 1:,} rarer activities)"]
+    place = np.zeros(len(outcomes.classes), dtype=int)
+    place[used] = np.minimum(np.arange(len(used)), len(names) - 1)
+    counts = np.bincount(place[outcomes.truth] * len(names) + place[predicted], minlength=len(names) ** 2)
+    return names, counts.reshape(len(names), len(names))
 
 
 def _reliability(answers: Array) -> list[dict[str, float]]:

@@ -1,12 +1,15 @@
 """Scores in words, so that the terminal and the pages say the same thing."""
 
+import json
+import re
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, Literal
 
 from anticipation.evaluation.uncertainty import LEVEL
 
 ABSENT = "\N{EN DASH}"
 GENERATED = "The data are generated: these scores show only that the code runs."
+ELAPSED_TIME = "the elapsed-time baseline, which knows only the time since the recording began"
 _BASELINES = {"commonest": "commonest class", "elapsed_time": "elapsed time", "raw_features": "raw features"}
 # With five groups, the two most extreme of the 32 patterns of signs already make up 6%.
 _FEWEST_GROUPS_TO_TEST = 6
@@ -45,6 +48,11 @@ def span(interval: Sequence[float]) -> str:
     return f"{100 * interval[0]:.1f}\N{EN DASH}{100 * interval[1]:.1f}"
 
 
+def estimate(scores: Mapping[str, Any], key: str) -> str:
+    """A score, with its interval in brackets."""
+    return f"{percent(scores[key])} ({span(scores['intervals'][key])})"
+
+
 def points(difference: float) -> str:
     """A difference of shares, in percentage points."""
     return f"{100 * difference:+z.1f}"
@@ -55,11 +63,38 @@ def p_value(value: float) -> str:
     return "p < 0.001" if value < 0.001 else f"p = {value:.3f}"
 
 
-def verdict(gain: Mapping[str, Any]) -> str:
-    """`better`, `worse` or `unclear`, from one paired test."""
+def behind(gain: Mapping[str, Any]) -> bool:
+    """Whether the model scores no higher than a baseline."""
+    return bool(gain["difference"] <= 1e-12)
+
+
+def verdict(gain: Mapping[str, Any]) -> Literal["better", "worse", "unclear"]:
+    """What one paired test shows."""
     if gain["p_value"] >= round(1 - LEVEL, 6):
         return "unclear"
     return "better" if gain["difference"] > 0 else "worse"
+
+
+def printable(text: str) -> str:
+    """Blank out control characters, which could drive a terminal and are not allowed in SVG."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text)
+
+
+def shortened(text: str, length: int) -> str:
+    """A printable name of at most `length` characters. Names tend to differ at their ends, so the middle goes."""
+    if len(text) > length:
+        text = f"{text[: (length - 1) // 2]}\N{HORIZONTAL ELLIPSIS}{text[-(length // 2) :]}"
+    return printable(text)
+
+
+def setting(value: Any) -> str:
+    """A setting's value, much as it is typed."""
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def modalities(setup: Mapping[str, Any]) -> str:
+    """The streams that a run was given."""
+    return " + ".join(setup["modalities"]) or "labels only"
 
 
 def title(setup: Mapping[str, Any]) -> str:
@@ -91,10 +126,14 @@ def omissions(metrics: Mapping[str, Any]) -> list[str]:
 
 
 def remarks(overview: Mapping[str, Any], setup: Mapping[str, Any]) -> list[str]:
-    """What a reader must know before quoting the scores."""
+    """What a reader must know before quoting a run's scores."""
+    shortfalls = [_shortfall(name, baseline, overview) for name, baseline in overview["baselines"].items()]
+    return [*caveats(overview, setup), *filter(None, shortfalls)]
+
+
+def caveats(overview: Mapping[str, Any], setup: Mapping[str, Any]) -> list[str]:
+    """What the data and the split cannot show, however good the model."""
     said = [GENERATED] if setup["generated"] else []
-    for name, baseline in overview["baselines"].items():
-        said += _shortfall(name, baseline, overview)
     resampled = overview["resampled"]
     if setup["split"] == "random":
         said.append("A random split puts the same people and scenes on both sides, so it flatters the model.")
@@ -109,19 +148,17 @@ def remarks(overview: Mapping[str, Any], setup: Mapping[str, Any]) -> list[str]:
     return said
 
 
-def _shortfall(name: str, baseline: Mapping[str, Any], overview: Mapping[str, Any]) -> list[str]:
-    """Say so if the model is not ahead on every tested score, or else if a lead may be chance."""
+def _shortfall(name: str, baseline: Mapping[str, Any], overview: Mapping[str, Any]) -> str:
+    """Say so if the model is not ahead on every tested score, or else if being ahead may be chance."""
     tests = baseline["model_gain"]
-    behind = [key for key, gain in tests.items() if gain["difference"] <= 1e-12]
-    unsure = [key for key, gain in tests.items() if verdict(gain) == "unclear"]
+    lost = [key for key, gain in tests.items() if behind(gain)]
     testable = overview["resampled"]["count"] >= _FEWEST_GROUPS_TO_TEST
-    if not behind and not (unsure and testable):
-        return []
-    key = (behind or unsure)[0]
-    rival = f"the {baseline_name(name).replace(' ', '-')} baseline"
-    if name == "elapsed_time":
-        rival += ", which knows only the time since the recording began"
+    unsure = [key for key, gain in tests.items() if testable and verdict(gain) == "unclear"]
+    if not lost and not unsure:
+        return ""
+    key = (lost or unsure)[0]
+    rival = ELAPSED_TIME if name == "elapsed_time" else f"the {baseline_name(name).replace(' ', '-')} baseline"
     figures = f"{score_name(key, overview['top_k']).lower()} {percent(overview[key])} against {percent(baseline[key])}"
-    if behind:
-        return [f"The model does not beat {rival}: {figures}."]
-    return [f"The model does not clearly beat {rival}: {figures}, {p_value(tests[key]['p_value'])}."]
+    if lost:
+        return f"The model does not beat {rival}: {figures}."
+    return f"The model does not clearly beat {rival}: {figures}, {p_value(tests[key]['p_value'])}."

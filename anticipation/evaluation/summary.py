@@ -1,0 +1,92 @@
+"""A folder of runs as one table and one page."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from anticipation.core import InputError
+from anticipation.evaluation import wording
+from anticipation.evaluation.console import print_table
+from anticipation.evaluation.metrics import SCORES
+from anticipation.evaluation.pooling import FINISHED, STARTED, Configuration, find_runs, studies_of
+from anticipation.evaluation.report.study import Study, study_headline, study_remarks, study_title, write_study_page
+from anticipation.evaluation.spreadsheet import write_csv
+
+
+def summarize(runs: Path) -> Path:
+    """Write `summary.csv` and a page for the runs at or below a folder, and print their headlines.
+
+    Returns:
+        The page: `report.html`, or `summary.html` in a run's own folder.
+    """
+    if not runs.is_dir():
+        raise InputError(f"{runs} is not a folder. Give runs= the folder that holds the runs, such as outputs.")
+    finished, problems = find_runs(runs)
+    reasons = [f"{runs / folder}: {reason}" for folder, reason in problems.items()]
+    if not finished:
+        raise InputError(
+            f"{runs} holds no finished run. "
+            + (reasons[0] if reasons else "Give runs= a folder that the train command wrote to, such as outputs.")
+        )
+    studies = studies_of(finished)
+    rows = [row for study in studies for configuration in study for row in _rows(configuration)]
+    table = pl.DataFrame(rows, infer_schema_length=None)
+    write_csv(runs / "summary.csv", table.select(pl.exclude("folders"), "folders"))
+    is_run = any((runs / name).exists() for name in (FINISHED, STARTED))
+    page = runs / ("summary.html" if is_run else "report.html")
+    write_study_page(page, studies, problems)
+    for study in studies:
+        _print(study, study_title(study, studies), reasons if study is studies[-1] else [])
+    return page
+
+
+def _rows(configuration: Configuration) -> Iterator[dict[str, Any]]:
+    setup, metrics = configuration.setup, configuration.metrics
+    shared = {
+        **{key: setup[key] for key in ("data", "data_id", "generated", "task", "lead", "split", "experiment")},
+        "modalities": "+".join(setup["modalities"]),
+        "variant": configuration.variant or None,
+        "features": setup["features"],
+        "seeds": configuration.seeds,
+        "runs": len(configuration.runs),
+        "examples": metrics["examples"],
+        "top_k": metrics["top_k"],
+        "folders": ";".join(run.folder.as_posix() for run in configuration.runs),
+    }
+    question = "classification" if setup["task"] == "recognition" else "prediction"
+    row = {**shared, "role": "headline", "question": question, "probe": setup["predictor"], **_columns(metrics)}
+    row["accuracy_sd"] = metrics["accuracy_sd"]
+    for name, baseline in metrics["baselines"].items():
+        for key, gain in baseline["model_gain"].items():
+            row |= {f"{name}_{key}": baseline[key], f"{name}_{key}_p_value": gain["p_value"]}
+    yield row
+    for question, probes in metrics["grid"].items():
+        for probe, scores in probes.items():
+            yield {**shared, "role": "descriptive", "question": question, "probe": probe, **_columns(scores)}
+
+
+def _columns(scores: Mapping[str, Any]) -> dict[str, float]:
+    columns = {}
+    for key in SCORES:
+        if key in scores:
+            columns[key] = scores[key]
+        if key in scores["intervals"]:
+            columns[f"{key}_low"], columns[f"{key}_high"] = scores["intervals"][key]
+    return columns
+
+
+def _print(study: Study, title: str, reasons: list[str]) -> None:
+    key, name = study_headline(study)
+    rivals = [
+        rival for rival in ("raw_features", "elapsed_time") if any(rival in c.metrics["baselines"] for c in study)
+    ]
+    rows = []
+    for configuration in study:
+        setup, metrics = configuration.setup, configuration.metrics
+        label = [setup["experiment"], setup["predictor"], wording.modalities(setup), configuration.variant]
+        scores = [metrics["baselines"].get(rival, {}).get(key) for rival in rivals]
+        rows.append([", ".join(filter(None, label)), wording.estimate(metrics, key), *map(wording.percent, scores)])
+    header = ["", name, *(wording.baseline_name(rival).split()[0].capitalize() for rival in rivals)]
+    print_table(title, header, rows, remarks=[*study_remarks(study), *reasons])

@@ -39,6 +39,10 @@ class Backbone(nn.Module):
         for key, default in (("mean", timm.data.IMAGENET_DEFAULT_MEAN), ("std", timm.data.IMAGENET_DEFAULT_STD)):
             self.register_buffer(key, 255 * torch.tensor(recipe.get(key, default)).view(1, 3, 1, 1))
         self.eval().requires_grad_(False)
+        try:
+            (self.width,) = self(torch.zeros(1, self.size, self.size, 3, dtype=torch.uint8))[0].shape
+        except (RuntimeError, AssertionError):
+            raise InputError(f"{name} cannot take frames of {self.size} pixels. Leave backbone.size null.") from None
 
     def forward(self, frames: Tensor) -> Tensor:
         return self.network((frames.permute(0, 3, 1, 2).to(self.mean.dtype) - self.mean) / self.std)

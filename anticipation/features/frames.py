@@ -71,7 +71,7 @@ class FrameEmbeddings:
 
     def save_weights(self, path: Path) -> None:
         """Write the network's weights as a .safetensors file that `weights` can name."""
-        inference.save_weights(self.name, self.size, self.weights, Path(path))
+        inference.load_backbone(self.name, self.size, inference.weights_file(self.weights)).save(Path(path))
 
     def read(self, source: Stream, ticks: Times) -> Iterator[Series]:
         """Yield the frames that `ticks` rest on, already scaled. The next chunk is decoded while one is in use."""

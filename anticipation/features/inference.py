@@ -2,46 +2,42 @@
 
 import ctypes
 import hashlib
-import shutil
+import logging
 import sys
 import threading
-import warnings
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import lru_cache, partial
 from importlib.metadata import version
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
-from urllib.parse import quote
+from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 import platformdirs
 
 from anticipation.core import Array, InputError
-from anticipation.data.video_file import thread_limit
-from anticipation.files import published
 
 if TYPE_CHECKING:
     from anticipation.features.backbones import Backbone
 
+log = logging.getLogger(__name__)
+
 CONVERSION = 1
 """Part of a converted network's key. Raise it when `Backbone` or the conversion changes."""
+AGREEMENT = 0.9995
+"""The least cosine to float32 PyTorch, on a test picture, at which a faster way of running a network is used."""
 
 _building = threading.Lock()
 
 
-@dataclass(frozen=True, slots=True)
-class Network:
-    """A backbone that is ready to run, from any thread.
-
-    Attributes:
-        embed: From uint8 RGB frames (n, size, size, 3), with n above 0, to float32 (n, width).
-    """
+class Network(Protocol):
+    """A backbone that is ready to run, from any thread."""
 
     size: int
     width: int
-    embed: Callable[[Array], Array]
+
+    def embed(self, frames: Array) -> Array:
+        """From uint8 RGB frames (n, size, size, 3), with n above 0, to float32 (n, width)."""
 
 
 def load_network(name: str, size: int | None, weights: str | None, reduced: bool) -> Network:
@@ -50,44 +46,111 @@ def load_network(name: str, size: int | None, weights: str | None, reduced: bool
     Args:
         reduced: Whether 16-bit arithmetic may be used where the hardware has it.
     """
-    stamp = None
-    if weights is not None:
-        status = _existing(weights).stat()
-        stamp = status.st_size, status.st_mtime_ns
+    path = weights_file(weights)
+    status = path.stat() if path else None
     with _building:
-        return _build(name, size, weights, reduced, stamp)
+        return _build(name, size, path, reduced, status and (status.st_size, status.st_mtime_ns))
 
 
-def save_weights(name: str, size: int | None, weights: str | None, path: Path) -> None:
-    """Write a backbone's weights as safetensors."""
-    _backbone(name, size, _existing(weights) if weights else None).save(path)
-
-
-def _existing(weights: str) -> Path:
-    path = Path(weights).expanduser()
+def weights_file(weights: str | None) -> Path | None:
+    """The file that the setting names, if it names one."""
+    if weights is None:
+        return None
+    path = Path(weights).expanduser().absolute()
     if not path.is_file():
         raise InputError(f"The weights file {path} does not exist. Check backbone.weights.")
     return path
 
 
-def _backbone(name: str, size: int | None, weights: Path | None) -> "Backbone":
+def load_backbone(name: str, size: int | None, weights: Path | None) -> "Backbone":
+    """Build the PyTorch network. This is what imports PyTorch and timm, which takes seconds."""
     from anticipation.features.backbones import Backbone
 
     return Backbone(name, size, weights)
 
 
 @lru_cache(maxsize=4)
-def _build(name: str, size: int | None, weights: str | None, reduced: bool, stamp: object) -> Network:
-    return _torch_network(_backbone(name, size, _existing(weights) if weights else None))
+def _build(name: str, size: int | None, weights: Path | None, reduced: bool, _stamp: object) -> Network:
+    backbone = partial(load_backbone, name, size, weights)
+    if _has_cuda():
+        exact = _TorchNetwork(backbone(), "cuda", half=False)
+        halved = _TorchNetwork(backbone(), "cuda", half=True) if reduced else None
+        return halved if halved and _agrees(halved, exact.embed(_test_picture(exact.size))) else exact
+    if find_spec("openvino"):
+        try:
+            return _openvino_network(backbone, _conversion_folder(name, size, weights), reduced)
+        except (ImportError, RuntimeError) as error:
+            log.warning("OpenVINO cannot run %s here, so PyTorch will, more slowly. (%.200s)", name, error)
+    return _TorchNetwork(backbone(), "cpu", half=False)
 
 
-def _torch_network(backbone: "Backbone") -> Network:
+def _has_cuda() -> bool:
+    try:
+        # Without the driver there is no need to import PyTorch to ask.
+        ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
+    except OSError:
+        return False
     import torch
 
-    backbone.to(memory_format=torch.channels_last)
+    return torch.cuda.is_available()
 
-    def embed(frames: Array) -> Array:
-        with torch.inference_mode():
-            return torch.cat([backbone(batch) for batch in torch.tensor(frames).split(4)]).numpy()
 
-    return Network(backbone.size, embed(np.zeros((1, backbone.size, backbone.size, 3), np.uint8)).shape[1], embed)
+def _conversion_folder(name: str, size: int | None, weights: Path | None) -> Path:
+    digest = hashlib.sha256()
+    if weights:
+        with weights.open("rb") as file:
+            digest = hashlib.file_digest(file, "sha256")
+    libraries = [version(library) for library in ("openvino", "timm", "torchvision")]
+    digest.update(repr((name, size, CONVERSION, libraries)).encode())
+    return platformdirs.user_cache_path("anticipation") / "networks" / digest.hexdigest()[:24]
+
+
+def _openvino_network(backbone: Callable[[], "Backbone"], folder: Path, reduced: bool) -> Network:
+    from anticipation.features.openvino_network import Conversion
+
+    def fastest(conversion: Conversion) -> Network | None:
+        return next((way for way in conversion.networks(reduced) if _agrees(way, conversion.expected)), None)
+
+    if (stored := Conversion.load(folder)) and (network := fastest(stored)):
+        return network
+    original = backbone()
+    conversion = Conversion.trace(original, _test_picture(original.size))
+    if not (network := fastest(conversion)):
+        raise RuntimeError("its results differ from PyTorch's")
+    conversion.save(folder)
+    return network
+
+
+def _agrees(network: Network, expected: Array) -> bool:
+    actual, expected = network.embed(_test_picture(network.size)).ravel(), expected.ravel()
+    return bool(actual @ expected >= AGREEMENT * np.linalg.norm(actual) * np.linalg.norm(expected))
+
+
+def _test_picture(size: int) -> Array:
+    """Shape (1, size, size, 3): patches of colour at every scale, as in a photograph."""
+    random = np.random.default_rng(0)
+    picture = np.zeros((size, size, 3))
+    for cells in (2, 5, 11, 23, 47):
+        cell = np.arange(size) * cells // size
+        picture += (random.normal(size=(cells, cells, 1)) + 0.4 * random.normal(size=(cells, cells, 3)))[cell][:, cell]
+    return np.clip(120 + 25 * picture, 0, 255).astype(np.uint8)[None]
+
+
+class _TorchNetwork:
+    def __init__(self, backbone: "Backbone", device: str, half: bool) -> None:
+        import torch
+
+        self.size, self.width = backbone.size, backbone.width
+        dtype = torch.float16 if half else torch.float32
+        self._backbone = backbone.to(device, dtype, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self._device = device
+        self._running = threading.Lock()
+
+    def embed(self, frames: Array) -> Array:
+        import torch
+
+        # A few frames at a time stay in a processor's cache. TF32 would make float32 depend on the batch.
+        batch = 4 if self._device == "cpu" else len(frames)
+        with self._running, torch.inference_mode(), torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
+            parts = [self._backbone(part) for part in torch.tensor(frames, device=self._device).split(batch)]
+            return torch.cat(parts).float().cpu().numpy()

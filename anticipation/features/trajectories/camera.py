@@ -33,24 +33,34 @@ def camera_motion(earlier: Array, flow: Array, background: Array | None) -> Arra
 def undo_motion(earlier: Array, later: Array, homography: Array) -> Array:
     """The later frame as a camera that stood still would have seen it. The earlier one fills in the border."""
     warped = earlier.copy()
-    _warp(later, homography, warped)
+    _warp(later, homography, *np.empty((2, later.shape[1]), np.uint32), warped)
     return warped
 
 
 @kernel
-def _warp(later: Array, h: Array, warped: Array) -> None:
-    # OpenCV's warpPerspective rounds differently from one version to the next.
+def _warp(later: Array, h: Array, columns: Array, rows: Array, warped: Array) -> None:
+    """Sample at 1/32 pixel. OpenCV's `warpPerspective` rounds differently from one version to the next."""
     height, width = later.shape
+    (xx, xy, x1), (yx, yy, y1), (wx, wy, w1) = (
+        (h[0, 0], h[0, 1], h[0, 2]),
+        (h[1, 0], h[1, 1], h[1, 2]),
+        (h[2, 0], h[2, 1], h[2, 2]),
+    )
+    low, right_end, bottom_end = 32.0 * _BORDER, 32.0 * (width - _BORDER - 1), 32.0 * (height - _BORDER - 1)
     for y in range(height):
+        # Kept apart from the reading of pixels so that LLVM vectorises it. Column 0 stands for "outside".
         for x in range(width):
-            scale = 32 / (h[2, 0] * x + h[2, 1] * y + h[2, 2])
-            from_x = np.rint((h[0, 0] * x + h[0, 1] * y + h[0, 2]) * scale)
-            from_y = np.rint((h[1, 0] * x + h[1, 1] * y + h[1, 2]) * scale)
-            if 32 * _BORDER < from_x < 32 * (width - _BORDER - 1) and 32 * _BORDER < from_y < 32 * (
-                height - _BORDER - 1
-            ):
-                column, right = int(from_x) >> 5, int(from_x) & 31
-                row, below = int(from_y) >> 5, int(from_y) & 31
-                top = later[row, column] * (32 - right) + later[row, column + 1] * right
-                bottom = later[row + 1, column] * (32 - right) + later[row + 1, column + 1] * right
-                warped[y, x] = (top * (32 - below) + bottom * below + 512) >> 10
+            place = np.float64(np.int32(x))
+            scale = 32 / (wx * place + (wy * y + w1))
+            from_x, from_y = (
+                np.rint((xx * place + (xy * y + x1)) * scale),
+                np.rint((yx * place + (yy * y + y1)) * scale),
+            )
+            inside = (low < from_x) & (from_x < right_end) & (low < from_y) & (from_y < bottom_end)
+            columns[x], rows[x] = np.int32(from_x if inside else 0), np.int32(from_y if inside else 0)
+        for x in range(width):
+            if columns[x]:
+                left, top, right, below = columns[x] >> 5, rows[x] >> 5, columns[x] & 31, rows[x] & 31
+                upper = later[top, left] * (32 - right) + later[top, left + 1] * right
+                lower = later[top + 1, left] * (32 - right) + later[top + 1, left + 1] * right
+                warped[y, x] = (upper * (32 - below) + lower * below + 512) >> 10

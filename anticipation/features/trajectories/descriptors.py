@@ -40,7 +40,7 @@ def checked_names(descriptors: str | Sequence[str]) -> tuple[str, ...]:
 
 
 def describe(groups: Sequence[Ended], names: Sequence[str]) -> dict[str, Array]:
-    """float32 rows for the tracks of all `groups`: `points` (n, 16, 2) in full-size pixels, `scale`, `traj`, `names`."""
+    """float32 rows for all `groups`: `points` (n, 16, 2) in full-size pixels, `scale`, `traj`, `names`."""
     shapes = {"points": (16, 2), "scale": (), "traj": (30,)} | {name: (WIDTHS[name],) for name in names}
     parts = [_describe_level(group, names) for group in groups]
     return {

@@ -32,7 +32,7 @@ class _Canvas:
         """Add `trails` (n, points, 2), given as fractions of the frame."""
         lines = np.rint(trails * self.pixels.shape[1::-1] * 2**_SUBPIXEL_BITS).astype(np.int32)
         cv2.polylines(self.pixels, list(lines), False, _TRAIL, 1, cv2.LINE_AA, _SUBPIXEL_BITS)
-        cv2.polylines(self.pixels, list(lines[:, [-1, -1]]), False, _HEAD, 3, cv2.LINE_AA, _SUBPIXEL_BITS)
+        cv2.polylines(self.pixels, list(lines[:, -1:].repeat(2, axis=1)), False, _HEAD, 3, cv2.LINE_AA, _SUBPIXEL_BITS)
         self.tracks += len(trails)
 
 

@@ -3,6 +3,8 @@
 OpenCV's own function exposes neither, and tracks that follow it are mostly different tracks.
 """
 
+import math
+
 import cv2
 import numpy as np
 
@@ -12,14 +14,17 @@ from anticipation.features.trajectories.pyramids import RATIO, flow_pyramid
 from anticipation.features.trajectories.simd import (
     LANES,
     Vector,
+    aligned,
     floor,
     if_less,
     inlined,
     kernel,
     lane_numbers,
     load,
+    load_transposed,
     maximum,
     minimum,
+    prefetch,
     repeat,
     store,
     transposed,
@@ -28,6 +33,7 @@ from anticipation.features.trajectories.simd import (
 _TERMS = 5  # Of a fit: b_x, b_y, a_xx, a_yy, a_xy / 2. Of the equations: G_xx, G_xy, G_yy, v_x, v_y.
 _FIT_RADIUS = 7
 _BLUR_RADIUS = 5
+_PAD = LANES
 _RING = 2 * _BLUR_RADIUS + 2
 
 
@@ -52,7 +58,7 @@ def quadratic_fits(frame: Array) -> list[Array]:
         fit = np.empty(image.size * _TERMS + LANES, np.float32)
         fit[-LANES:] = 0
         fits.append(fit[:-LANES].reshape(*image.shape, _TERMS))
-        _fit(image, fits[-1], np.empty((3, image.shape[1] + 2 * _FIT_RADIUS), np.float32))
+        _fit(image, fits[-1], aligned(3, _padded(image.shape[1])))
     return fits
 
 
@@ -62,22 +68,25 @@ def optical_flow(earlier: list[Array], later: list[Array]) -> list[Array]:
     for first, second in zip(earlier[::-1], later[::-1], strict=True):
         height, width = first.shape[:2]
         if flows:
-            flow = np.empty((2, height, width), np.float32)
+            flow = aligned(2, height, width)
             for coarse, fine in zip(flows[-1] * RATIO, flow, strict=True):
                 cv2.resize(coarse, (width, height), dst=fine)
         else:
             flow = np.zeros((2, height, width), np.float32)
-        _refine(first, second, flow)
+        _refine(first, second, flow, *_buffers(width))
         flows.append(median_filter(flow))
     return flows[::-1]
 
 
+def _padded(width: int) -> int:
+    return math.ceil(width / LANES) * LANES + 2 * _PAD
+
+
 @inlined
-def _repeat_edges(rows: Array, width: int, radius: int) -> None:
+def _repeat_edges(rows: Array, width: int) -> None:
     for row in range(len(rows)):
-        for x in range(radius):
-            rows[row, x] = rows[row, radius]
-            rows[row, radius + width + x] = rows[row, radius + width - 1]
+        store(rows, row * rows.shape[1], repeat(rows[row, _PAD]))
+        store(rows, row * rows.shape[1] + _PAD + width, repeat(rows[row, _PAD + width - 1]))
 
 
 @inlined
@@ -108,15 +117,15 @@ def _fit(image: Array, fit: Array, rows: Array) -> None:
                 value += (after + before) * _VALUE[step]
                 slope += (after - before) * _SLOPE[step]
                 curve += (after + before) * _CURVE[step]
-            store(rows, _FIT_RADIUS + x, value)
-            store(rows, _FIT_RADIUS + x + pitch, slope)
-            store(rows, _FIT_RADIUS + x + 2 * pitch, curve)
-        _repeat_edges(rows, width, _FIT_RADIUS)
+            store(rows, _PAD + x, value)
+            store(rows, _PAD + x + pitch, slope)
+            store(rows, _PAD + x + 2 * pitch, curve)
+        _repeat_edges(rows, width)
         for start in range(0, width, LANES):
             x = min(start, width - LANES)
-            _, b_x, a_xx = _filter_row(rows, _FIT_RADIUS + x)
-            b_y, a_xy, _ = _filter_row(rows, _FIT_RADIUS + x + pitch)
-            a_yy = _filter_row(rows, _FIT_RADIUS + x + 2 * pitch)[0]
+            _, b_x, a_xx = _filter_row(rows, _PAD + x)
+            b_y, a_xy, _ = _filter_row(rows, _PAD + x + pitch)
+            a_yy = _filter_row(rows, _PAD + x + 2 * pitch)[0]
             pixels = transposed((b_x, b_y, a_xx, a_yy, a_xy * 0.5, repeat(0), repeat(0), repeat(0)))
             for lane in range(LANES):
                 store(fit, (y * width + x + lane) * _TERMS, pixels[lane])
@@ -161,30 +170,17 @@ def _sample(fit: Array, corners: Array, weights: Array, x: int) -> Vector:
 
 
 @inlined
-def _by_term(pixels: Array, at: int, stride: int) -> tuple[Vector, ...]:
-    """The terms of eight consecutive pixels, one vector a term."""
-    return transposed(
-        (
-            load(pixels, at),
-            load(pixels, at + stride),
-            load(pixels, at + 2 * stride),
-            load(pixels, at + 3 * stride),
-            load(pixels, at + 4 * stride),
-            load(pixels, at + 5 * stride),
-            load(pixels, at + 6 * stride),
-            load(pixels, at + 7 * stride),
-        )
-    )
-
-
-@inlined
 def _equations(earlier: Array, sampled: Array, weights: Array, flow: Array, y: int, ring: Array) -> None:
     """Write one row of G and v, the normal equations of each pixel, to its place in the ring."""
     _, height, width = flow.shape
+    pitch = ring.shape[2]
     row_weight = 0.5 * _edge_weight(repeat(y), height)
     for start in range(0, width, LANES):
         x = min(start, width - LANES)
-        first, second = _by_term(earlier, (y * width + x) * _TERMS, _TERMS), _by_term(sampled, x * LANES, LANES)
+        first, second = (
+            load_transposed(earlier, (y * width + x) * _TERMS, _TERMS),
+            load_transposed(sampled, x * LANES, LANES),
+        )
         weight = row_weight * _edge_weight(lane_numbers() + x, width)
         # A pixel that lands outside has sampled zeros, and stands in for its partner's quadratic terms.
         own = 2 - load(weights, 4 * width + x)
@@ -194,36 +190,37 @@ def _equations(earlier: Array, sampled: Array, weights: Array, flow: Array, y: i
         d_x, d_y = load(flow, y * width + x), load(flow, (height + y) * width + x)
         r_x = (first[0] - second[0]) * weight + a_xx * d_x + a_xy * d_y
         r_y = (first[1] - second[1]) * weight + a_xy * d_x + a_yy * d_y
-        at = y % _RING * _TERMS * width + x
+        at = y % _RING * _TERMS * pitch + _PAD + x
         store(ring, at, a_xx * a_xx + a_xy * a_xy)
-        store(ring, at + width, (a_xx + a_yy) * a_xy)
-        store(ring, at + 2 * width, a_yy * a_yy + a_xy * a_xy)
-        store(ring, at + 3 * width, a_xx * r_x + a_xy * r_y)
-        store(ring, at + 4 * width, a_xy * r_x + a_yy * r_y)
+        store(ring, at + pitch, (a_xx + a_yy) * a_xy)
+        store(ring, at + 2 * pitch, a_yy * a_yy + a_xy * a_xy)
+        store(ring, at + 3 * pitch, a_xx * r_x + a_xy * r_y)
+        store(ring, at + 4 * pitch, a_xy * r_x + a_yy * r_y)
 
 
 @inlined
-def _blur_down(ring: Array, y: int, height: int, blurred: Array) -> None:
+def _blur_down(ring: Array, y: int, blurred: Array, fit: Array, next_row: int) -> None:
     """Blur rows y and y + 1 along y together, since they read all but one of their rows in common."""
-    width, pitch = ring.shape[2], blurred.shape[1]
-    for term in range(_TERMS):
-        for start in range(0, width, LANES):
-            x = min(start, width - LANES)
-            upper, lower = repeat(0), repeat(0)
-            for step in range(-_BLUR_RADIUS, _BLUR_RADIUS + 2):
-                value = load(ring, (min(max(y + step, 0), height - 1) % _RING * _TERMS + term) * width + x)
-                if step <= _BLUR_RADIUS:
-                    upper += value * _BLUR[abs(step)]
-                if step > -_BLUR_RADIUS:
-                    lower += value * _BLUR[abs(step - 1)]
-            store(blurred, term * pitch + _BLUR_RADIUS + x, upper)
-            store(blurred, (_TERMS + term) * pitch + _BLUR_RADIUS + x, lower)
-    _repeat_edges(blurred, width, _BLUR_RADIUS)
+    (height, width, _), pitch = fit.shape, ring.shape[2]
+    # A row's padding is blurred with it, which lets all five terms go through one loop.
+    for x in range(0, _TERMS * pitch, LANES):
+        # Memory is idle during the blur, so it fetches two rows that are needed next.
+        prefetch(fit, next_row * width * _TERMS + 2 * x)
+        upper, lower = repeat(0), repeat(0)
+        for step in range(-_BLUR_RADIUS, _BLUR_RADIUS + 2):
+            value = load(ring, min(max(y + step, 0), height - 1) % _RING * _TERMS * pitch + x)
+            if step <= _BLUR_RADIUS:
+                upper += value * _BLUR[abs(step)]
+            if step > -_BLUR_RADIUS:
+                lower += value * _BLUR[abs(step - 1)]
+        store(blurred, x, upper)
+        store(blurred, _TERMS * pitch + x, lower)
+    _repeat_edges(blurred, width)
 
 
 @inlined
 def _blur_across(blurred: Array, row: int, x: int) -> Vector:
-    at = row * blurred.shape[1] + _BLUR_RADIUS + x
+    at = row * blurred.shape[1] + _PAD + x
     value = load(blurred, at) * _BLUR[0]
     for step in range(1, _BLUR_RADIUS + 1):
         value += (load(blurred, at - step) + load(blurred, at + step)) * _BLUR[step]
@@ -244,35 +241,39 @@ def _solve(blurred: Array, row: int, flow: Array, y: int) -> None:
         store(flow, (height + y) * width + x, (g_xx * v_y - g_xy * v_x) * inverse)
 
 
+def _buffers(width: int) -> tuple[Array, ...]:
+    rings, blurred = aligned(2, _RING, _TERMS, _padded(width)), aligned(2 * _TERMS, _padded(width))
+    rings.fill(0)
+    return np.empty(width, np.int32), aligned(5, width), aligned(width, LANES), rings, blurred
+
+
 @kernel
-def _sweep(
+def _refine(
     earlier: Array,
     later: Array,
     flow: Array,
     corners: Array,
     weights: Array,
     sampled: Array,
-    ring: Array,
+    rings: Array,
     blurred: Array,
 ) -> None:
-    """Improve `flow` in place: a row is overwritten only after its equations are in the ring."""
+    """Two sweeps over `flow`, in place: a row is overwritten only after its equations are in the ring.
+
+    The second sweep follows a few rows behind the first, so that the fits come from memory only once.
+    """
     _, height, width = flow.shape
-    ready = 0
-    for y in range(0, height, 2):
-        while ready < min(y + _BLUR_RADIUS + 2, height):
-            _locate(flow, ready, corners, weights)
-            for x in range(width):
-                store(sampled, x * LANES, _sample(later, corners, weights, x))
-            _equations(earlier, sampled, weights, flow, ready, ring)
-            ready += 1
-        _blur_down(ring, y, height, blurred)
-        for row in range(min(2, height - y)):
-            _solve(blurred, row * _TERMS, flow, y + row)
-
-
-def _refine(earlier: Array, later: Array, flow: Array) -> None:
-    width = flow.shape[2]
-    shapes = (5, width), (width, LANES), (_RING, _TERMS, width), (2 * _TERMS, width + 2 * _BLUR_RADIUS)
-    buffers = np.empty(width, np.int32), *(np.empty(shape, np.float32) for shape in shapes)
-    for _ in range(2):
-        _sweep(earlier, later, flow, *buffers)
+    lag = _BLUR_RADIUS + 1
+    for front in range(0, height + lag, 2):
+        for sweep in range(2):
+            y, ring = front - sweep * lag, rings[sweep]
+            if not 0 <= y < height:
+                continue
+            for row in range(y + _BLUR_RADIUS if y else 0, min(y + _BLUR_RADIUS + 2, height)):
+                _locate(flow, row, corners, weights)
+                for x in range(width):
+                    store(sampled, x * LANES, _sample(later, corners, weights, x))
+                _equations(earlier, sampled, weights, flow, row, ring)
+            _blur_down(ring, y, blurred, later if sweep else earlier, front + _BLUR_RADIUS + 2 + sweep)
+            for row in range(min(2, height - y)):
+                _solve(blurred, row * _TERMS, flow, y + row)

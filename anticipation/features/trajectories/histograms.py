@@ -59,21 +59,17 @@ def _vote(bins: tuple[Vector, ...], x: Vector, y: Vector, weight: Vector) -> tup
     # The arctangent in units of 45 degrees, fitted to within 0.01 degree, and exact at both ends.
     diagonal = weight * tangent * (1 + (1 - square) * (0.272139 + square * (-0.135765 + square * 0.047954)))
     axis = weight - diagonal
-    vertical = if_less(across, down, axis, 0)
-    horizontal = axis - vertical
-    left, up = if_less(x, 0, horizontal, 0), if_less(y, 0, vertical, 0)
-    upper = if_less(y, 0, diagonal, 0)
-    lower = diagonal - upper
-    lower_left, upper_left = if_less(x, 0, lower, 0), if_less(x, 0, upper, 0)
+    horizontal, vertical = if_less(across, down, 0, axis), if_less(across, down, axis, 0)
+    lower, upper = if_less(y, 0, 0, diagonal), if_less(y, 0, diagonal, 0)
     return (
-        bins[0] + (horizontal - left),
-        bins[1] + (lower - lower_left),
-        bins[2] + (vertical - up),
-        bins[3] + lower_left,
-        bins[4] + left,
-        bins[5] + upper_left,
-        bins[6] + up,
-        bins[7] + (upper - upper_left),
+        bins[0] + if_less(x, 0, 0, horizontal),
+        bins[1] + if_less(x, 0, 0, lower),
+        bins[2] + if_less(y, 0, 0, vertical),
+        bins[3] + if_less(x, 0, lower, 0),
+        bins[4] + if_less(x, 0, horizontal, 0),
+        bins[5] + if_less(x, 0, upper, 0),
+        bins[6] + if_less(y, 0, vertical, 0),
+        bins[7] + if_less(x, 0, 0, upper),
     )
 
 

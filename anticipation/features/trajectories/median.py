@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from anticipation.core import Array
-from anticipation.features.trajectories.simd import LANES, Vector, inlined, kernel, load, merged, store
+from anticipation.features.trajectories.simd import LANES, Vector, inlined, kernel, load, merged, prefetch, store
 
 _BAND = 32  # Rows that are filtered before moving right, so that they stay in the first-level cache.
 
@@ -35,6 +35,9 @@ def _filter(padded: Array, result: Array) -> None:
             row0, row2 = _sorted_five(padded, top, x), _sorted_five(padded, top + 2, x)
             upper, row3 = merged(_sorted_five(padded, top + 1, x), row2), _sorted_five(padded, top + 3, x)
             for y in range(top, min(top + _BAND, height), 2):
+                for row in range(y, y + 2):
+                    prefetch(padded, (row + 4) * padded.shape[1] + x + 32)
+                    prefetch(result, row * width + x + 32)
                 row4, row5 = _sorted_five(padded, y + 4, x), _sorted_five(padded, y + 5, x)
                 lower = merged(row3, row4)
                 # Of those 20 values, the lowest and the highest seven cannot be the median of 25.

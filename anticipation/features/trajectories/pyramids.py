@@ -7,6 +7,16 @@ import cv2
 import numpy as np
 
 from anticipation.core import Array
+from anticipation.features.trajectories.simd import (
+    LANES,
+    aligned,
+    inlined,
+    kernel,
+    load,
+    load_transposed,
+    repeat,
+    store,
+)
 
 PATCH = 32
 MOST_LEVELS = 8
@@ -43,9 +53,66 @@ def appearance_pyramid(frame: Array) -> list[Array]:
 
 def flow_pyramid(frame: Array) -> list[Array]:
     """float32 images for optical flow, each blurred and resized from the full-size frame."""
-    image, images = frame.astype(np.float32), []
-    for level in levels(*frame.shape):
-        sigma = (float(level.scale) - 1) / 2
-        taps = max(round(5 * sigma) | 1, 3)
-        images.append(cv2.resize(cv2.GaussianBlur(image, (taps, taps), sigma), (level.width, level.height)))
+    height, width = frame.shape
+    images, buffers = [], (aligned(LANES, width), aligned(width, LANES))
+    for level in levels(height, width):
+        images.append(aligned(level.height, level.width))
+        down, across = _taps(height, level.height, level.scale), _taps(width, level.width, level.scale)
+        _resample(frame, *down, *across, *buffers, images[-1])
     return images
+
+
+@lru_cache
+def _taps(size: int, new_size: int, scale: float) -> tuple[Array, Array]:
+    """A Gaussian blur and a bilinear resize as one filter, so that pixels that the resize skips are never blurred.
+
+    Returns:
+        The source positions of each output position, and their weights: both (new_size, taps).
+    """
+    sigma = (float(scale) - 1) / 2
+    bell = cv2.getGaussianKernel(max(round(5 * sigma) | 1, 3), sigma).ravel()
+    before, fraction = np.divmod((np.arange(new_size)[:, None] + 0.5) * size / new_size - 0.5, 1)
+    weights = (1 - fraction) * np.append(bell, 0) + fraction * np.append(0, bell)
+    positions = before + np.arange(len(bell) + 1) - len(bell) // 2
+    mirrored = size - 1 - abs(size - 1 - abs(positions))
+    return mirrored.astype(np.uint32), weights.astype(np.float32)
+
+
+@kernel
+def _resample(
+    frame: Array, rows: Array, down: Array, columns: Array, across: Array, band: Array, turned: Array, image: Array
+) -> None:
+    """Eight rows at a time, transposed for the pass along x so that a vector's lanes share their taps."""
+    (height, width), full_width = image.shape, frame.shape[1]
+    for first in range(0, height, LANES):
+        top = min(first, height - LANES)
+        for lane in range(LANES):
+            for start in range(0, full_width, 2 * LANES):
+                x = min(start, full_width - 2 * LANES)
+                left, right = repeat(0), repeat(0)
+                for tap in range(rows.shape[1]):
+                    at, weight = rows[np.uintp(top + lane), tap] * full_width + x, down[np.uintp(top + lane), tap]
+                    left, right = left + load(frame, at) * weight, right + load(frame, at + LANES) * weight
+                store(band, lane * full_width + x, left)
+                store(band, lane * full_width + x + LANES, right)
+        _turn(band, turned)
+        for x in range(width):
+            value = repeat(0)
+            for tap in range(columns.shape[1]):
+                value += load(turned, columns[x, tap] * LANES) * across[x, tap]
+            store(band, x * LANES, value)
+        for start in range(0, width, LANES):
+            x = min(start, width - LANES)
+            tile = load_transposed(band, x * LANES, LANES)
+            for lane in range(LANES):
+                store(image, (top + lane) * width + x, tile[lane])
+
+
+@inlined
+def _turn(band: Array, turned: Array) -> None:
+    width = band.shape[1]
+    for start in range(0, width, LANES):
+        x = min(start, width - LANES)
+        tile = load_transposed(band, x, width)
+        for lane in range(LANES):
+            store(turned, (x + lane) * LANES, tile[lane])

@@ -6,14 +6,18 @@ operators + - * / work on vectors and numbers alike. Nothing here checks bounds.
 numba notices a change only in a kernel's own file: after editing this one, delete the package's `__pycache__`.
 """
 
+import math
 import operator
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
+import numpy as np
 from llvmlite import ir
 from numba import njit, types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+from anticipation.core import Array
 
 LANES = 8
 Vector: TypeAlias = Any
@@ -23,6 +27,14 @@ inlined = njit(forceinline=True, error_model="numpy", no_cpython_wrapper=True, n
 
 _FLOATS = ir.VectorType(ir.FloatType(), LANES)
 _INT = ir.IntType(32)
+
+
+def aligned(*shape: int) -> Array:
+    """An empty float32 array that starts on a cache line: a vector that straddles two is read at half the speed."""
+    size = math.prod(shape)
+    memory = np.empty(size + 16, np.float32)
+    start = -memory.__array_interface__["data"][0] % 64 // 4
+    return memory[start : start + size].reshape(shape)
 
 
 class _VectorType(types.Type):
@@ -164,6 +176,20 @@ def store(_: Any, array: Any, index: Any, vector: Any) -> Any:
 
 
 @intrinsic
+def prefetch(_: Any, array: Any, index: Any) -> Any:
+    """Ask for the cache line at a flat `index` ahead of need. It may lie outside the array."""
+
+    def lower(context: Any, builder: ir.IRBuilder, _: Any, values: list[ir.Value]) -> None:
+        address = builder.bitcast(_address(context, builder, array, *values), cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [address.type, _INT, _INT, _INT])
+        read, second_level, data = _INT(0), _INT(2), _INT(1)
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [address, read, second_level, data])
+
+    return types.none(array, types.intp), lower
+
+
+@intrinsic
 def transposed(_: Any, rows: Any) -> Any:
     """The columns of a tuple of eight vectors."""
 
@@ -182,6 +208,23 @@ def transposed(_: Any, rows: Any) -> Any:
         return context.make_tuple(builder, rows, [vectors[row] for row in (0, 2, 1, 3, 4, 6, 5, 7)])
 
     return rows(rows), lower
+
+
+@inlined
+def load_transposed(array: Array, at: int, stride: int) -> tuple[Vector, ...]:
+    """The columns of the eight vectors that start `stride` apart."""
+    return transposed(
+        (
+            load(array, at),
+            load(array, at + stride),
+            load(array, at + 2 * stride),
+            load(array, at + 3 * stride),
+            load(array, at + 4 * stride),
+            load(array, at + 5 * stride),
+            load(array, at + 6 * stride),
+            load(array, at + 7 * stride),
+        )
+    )
 
 
 def _merge(builder: ir.IRBuilder, first: list[ir.Value], second: list[ir.Value]) -> list[ir.Value]:

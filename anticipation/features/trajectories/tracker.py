@@ -139,6 +139,5 @@ class Tracker:
 
 
 def _prepare(frame: Frame) -> _Prepared:
-    images = appearance_pyramid(frame.grey)
-    padded = [with_margin(image[None]) for image in images]
-    return _Prepared(frame, quadratic_fits(frame.grey), padded, [seedable(image) for image in images])
+    images = [with_margin(image[None]) for image in appearance_pyramid(frame.grey)]
+    return _Prepared(frame, quadratic_fits(frame.grey), images, [seedable(image) for image in images])

@@ -45,6 +45,11 @@ class Configuration:
     examples: frozenset[str]
     metrics: Mapping[str, Any]
 
+    @property
+    def description(self) -> str:
+        """What tells it from others of the same experiment and modalities."""
+        return "; ".join(filter(None, [self.setup["predictor"], self.variant]))
+
 
 def find_runs(root: Path) -> tuple[list[Run], dict[Path, str]]:
     """The finished runs at or below `root`, newest first, and for every other run why it has no scores."""

@@ -11,7 +11,14 @@ from anticipation.evaluation import wording
 from anticipation.evaluation.console import print_table
 from anticipation.evaluation.metrics import SCORES
 from anticipation.evaluation.pooling import FINISHED, STARTED, Configuration, find_runs, studies_of
-from anticipation.evaluation.report.study import Study, study_headline, study_remarks, study_title, write_study_page
+from anticipation.evaluation.report.study import (
+    Study,
+    by_modalities,
+    study_headline,
+    study_remarks,
+    study_title,
+    write_study_page,
+)
 from anticipation.evaluation.spreadsheet import write_csv
 
 
@@ -83,10 +90,10 @@ def _print(study: Study, title: str, reasons: list[str]) -> None:
         rival for rival in ("raw_features", "elapsed_time") if any(rival in c.metrics["baselines"] for c in study)
     ]
     rows = []
-    for configuration in study:
-        setup, metrics = configuration.setup, configuration.metrics
-        label = [setup["experiment"], setup["predictor"], wording.modalities(setup), configuration.variant]
-        scores = [metrics["baselines"].get(rival, {}).get(key) for rival in rivals]
-        rows.append([", ".join(filter(None, label)), wording.estimate(metrics, key), *map(wording.percent, scores)])
-    header = ["", name, *(wording.baseline_name(rival).split()[0].capitalize() for rival in rivals)]
+    for modalities, members in by_modalities(study).items():
+        rows.append([modalities])
+        for c in members:
+            scores = [wording.percent(c.metrics["baselines"].get(rival, {}).get(key)) for rival in rivals]
+            rows.append([f"  {c.setup['experiment']} ({c.description})", wording.estimate(c.metrics, key), *scores])
+    header = ["", name, *(wording.baseline_name(rival).capitalize() for rival in rivals)]
     print_table(title, header, rows, remarks=[*study_remarks(study), *reasons])

@@ -112,7 +112,9 @@ def track(
 def _start(mode: str | None, **identity: Any) -> Any:
     import wandb
 
-    mode = mode or wandb.setup().settings.mode
+    # Silent, or checking the login would ask the server for a name to greet, and wait for it.
+    session = wandb.setup(wandb.Settings(silent=True))
+    mode = mode or session.settings.mode
     # Only what is logged leaves the machine: no code, git state, terminal output, package list or machine details.
     settings = wandb.Settings(
         save_code=False,
@@ -123,7 +125,6 @@ def _start(mode: str | None, **identity: Any) -> Any:
         x_disable_meta=True,
         x_disable_stats=True,
         x_disable_machine_info=True,
-        silent=True,
         init_timeout=_CONNECT_SECONDS,
         finish_timeout=_UPLOAD_SECONDS,
     )

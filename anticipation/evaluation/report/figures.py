@@ -126,7 +126,7 @@ def training_curves(curves: Mapping[str, Mapping[str, Sequence[float]]], names: 
             for name, colour in colours.items():
                 values = fold.get(name, ())
                 marker = "o" if len(values) == 1 else ""
-                axes.plot(range(1, len(values) + 1), values, color=colour, linewidth=1, alpha=0.75, marker=marker)
+                axes.plot(values, color=colour, linewidth=1, alpha=0.75, marker=marker)
         axes.locator_params(axis="x", integer=True, min_n_ticks=1)
         axes.set(xlabel="Epoch", ylabel=label)
 

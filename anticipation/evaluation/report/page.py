@@ -31,7 +31,7 @@ class Cell:
 
 @dataclass(frozen=True, slots=True)
 class Table:
-    """Rows that are named by their first cell.
+    """Rows that are named by their first cell. A row of one string heads the rows below it.
 
     Attributes:
         spans: A row above the header, as each text and how many columns it covers.

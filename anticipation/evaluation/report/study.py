@@ -12,9 +12,9 @@ from anticipation.evaluation.wording import counted, percent
 
 RAW = "baseline"
 _PAPER_TABLES = {
-    RAW: "Raw features (the paper's Tables 4 and 5)",
-    "siamese_mlp": "Siamese MLP (the paper's Table 6)",
-    "siamese_cnn": "Siamese 1D CNN (the paper's Table 7)",
+    RAW: "Raw features (Rotondo et al., Tables 4 and 5)",
+    "siamese_mlp": "Siamese MLP (Rotondo et al., Table 6)",
+    "siamese_cnn": "Siamese 1D CNN (Rotondo et al., Table 7)",
 }
 # The groups of settings that decide what a probe on raw features is given.
 _INPUT_SETTINGS = ("data", "task", "split", "backbone", "features")
@@ -66,20 +66,31 @@ def study_headline(study: Study) -> tuple[str, str]:
     return key, wording.score_name(key, top_k)
 
 
+def by_modalities(study: Study) -> dict[str, list[Configuration]]:
+    """A study's configurations under the names of their streams."""
+    groups: dict[str, list[Configuration]] = {}
+    for configuration in study:
+        groups.setdefault(wording.modalities(configuration.setup), []).append(configuration)
+    return groups
+
+
 def _headlines(study: Study, title: str) -> Section:
     key, name = study_headline(study)
     other = "balanced_accuracy" if key == "accuracy" else "accuracy"
     baselines = list(dict.fromkeys(baseline for c in study for baseline in c.metrics["baselines"]))
-    rows: list[list[str | Cell]] = [
-        [
-            Cell(c.setup["experiment"], _description(c), link=_link(c.runs[0].folder)),
-            cells.interval_cell(c.metrics, key, strong=True),
-            percent(c.metrics[other]),
-            *(_gain(c, baseline, key) for baseline in baselines),
-            Cell(f"{c.metrics['examples']:,}", _repeats(c)),
+    rows: list[list[str | Cell]] = []
+    for modalities, members in by_modalities(study).items():
+        rows.append([modalities])
+        rows += [
+            [
+                Cell(c.setup["experiment"], c.description, link=_link(c.runs[0].folder)),
+                cells.interval_cell(c.metrics, key, strong=True),
+                percent(c.metrics[other]),
+                *(_gain(c, baseline, key) for baseline in baselines),
+                Cell(f"{c.metrics['examples']:,}", _repeats(c)),
+            ]
+            for c in members
         ]
-        for c in study
-    ]
     header = ["", name, wording.score_name(other, 1), *map(wording.baseline_name, baselines), "Examples"]
     spans = [("", 1), ("", 2), ("Model's gain in points over", len(baselines)), ("", 1)] if baselines else []
     notes = dict.fromkeys(wording.method_note(c.metrics) for c in study)
@@ -91,18 +102,13 @@ def _headlines(study: Study, title: str) -> Section:
     runs: list[list[str | Cell]] = [
         [
             Cell(run.folder.as_posix(), link=_link(run.folder)),
-            f"{c.setup['experiment']}; {_description(c)}; seed {run.setup['seed']}",
+            f"{c.setup['experiment']}; {wording.modalities(c.setup)}; {c.description}; seed {run.setup['seed']}",
         ]
         for c in study
         for run in c.runs
     ]
     listing = Table([], runs, "Every run's own page", style="words", folded=True)
     return Section(title, [*map(Remark, study_remarks(study)), Table(header, rows, spans=spans), note, listing])
-
-
-def _description(configuration: Configuration) -> str:
-    parts = [wording.modalities(configuration.setup), configuration.setup["predictor"], configuration.variant]
-    return "; ".join(filter(None, parts))
 
 
 def _repeats(configuration: Configuration) -> str:

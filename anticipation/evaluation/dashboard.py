@@ -26,7 +26,7 @@ def workspace(entity: str, project: str) -> Any:
         query = {"summaryTable": {"tableKey": table}}
         return wr.CustomChart(query=query, chart_name=preset, chart_fields=fields, chart_strings={"title": title})
 
-    axes = [
+    axes: list[Any] = [
         *(wr.Config(f"setup.{key}") for key in ("modalities", "experiment", "predictor")),
         wr.SummaryMetric("accuracy"),
     ]

@@ -1,6 +1,7 @@
 """Embeddings in a few dimensions, to look at."""
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from anticipation.core import Array
 from anticipation.evaluation.results import Results
@@ -23,8 +24,9 @@ def project(results: Results, dimensions: int) -> tuple[dict[str, Array], Array]
     points = np.full((len(rows), dimensions), np.nan)
     if known.any():
         centred = rows[known] - rows[known].mean(axis=0)
-        # There are fewer rows than columns, so the Gram matrix is the small one.
-        variances, directions = np.linalg.eigh(centred @ centred.T)
+        # The Gram matrix is small whatever the embeddings' width. On a busy machine, threads make it far slower.
+        with threadpool_limits(1):
+            variances, directions = np.linalg.eigh(centred @ centred.T)
         leading = (directions * np.sqrt(variances.clip(0)))[:, ::-1][:, :dimensions]
         points[known] = np.pad(leading, ((0, 0), (0, dimensions - leading.shape[1])))
     return dict(zip(results.embeddings, np.split(points, len(results.embeddings)), strict=True)), labels[sample]

@@ -56,7 +56,7 @@ def read_run(folder: Path) -> tuple[dict[str, Any], Outcomes]:
 
 def _write_outcomes(path: Path, outcomes: Outcomes) -> None:
     with published(path) as temporary:
-        np.savez_compressed(
+        np.savez(
             temporary,
             classes=np.array(outcomes.classes),
             truth=outcomes.truth,

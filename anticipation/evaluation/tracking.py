@@ -59,7 +59,7 @@ class Tracker:
         logged = {
             "confusion": wandb.plot_table(
                 "wandb/confusion_matrix/v1",
-                wandb.Table(fields, cells),
+                wandb.Table([*fields], cells),
                 {field: field for field in fields},
                 {"title": "Confusion matrix"},
             ),
@@ -67,7 +67,7 @@ class Tracker:
         }
         if metrics["leads"]:
             columns = ["lead", "accuracy", "mean_top_k_recall"]
-            table = wandb.Table(columns, [[entry[column] for column in columns] for entry in metrics["leads"]])
+            table = wandb.Table([*columns], [[entry[column] for column in columns] for entry in metrics["leads"]])
             logged["leads"] = wandb.plot.line(table, "lead", "accuracy", title="Accuracy against lead")
         if results.embeddings:
             logged["embeddings"] = wandb.Table(*_embeddings(results))
@@ -109,7 +109,7 @@ def track(
             logger.info("The W&B run is offline. To upload it: wandb login && wandb sync %s", shlex.quote(str(files)))
 
 
-def _start(mode: str | None, **identity: Any) -> Any:
+def _start(mode: Any, **identity: Any) -> Any:
     import wandb
 
     # Silent, or checking the login would ask the server for a name to greet, and wait for it.
@@ -157,7 +157,7 @@ def _summary(metrics: Mapping[str, Any]) -> dict[str, float]:
     return summary
 
 
-def _predictions(results: Results, outcomes: Outcomes) -> tuple[list[str], list[list[Any]]]:
+def _predictions(results: Results, outcomes: Outcomes) -> tuple[list[Any], list[list[Any]]]:
     """Every example, or a seeded sample of as many as W&B shows."""
     rows = []
     for index in np.sort(np.random.default_rng(0).permutation(len(results.examples))[:MAX_TABLE_ROWS]):
@@ -167,7 +167,7 @@ def _predictions(results: Results, outcomes: Outcomes) -> tuple[list[str], list[
     return ["recording", "time", "fold", "label", "predicted", "confidence"], rows
 
 
-def _embeddings(results: Results) -> tuple[list[str], list[list[Any]]]:
+def _embeddings(results: Results) -> tuple[list[Any], list[list[Any]]]:
     points, labels = project(results, EMBEDDING_DIMENSIONS)
     rows = [
         [clip, label, *place[:2].tolist(), place.tolist()]

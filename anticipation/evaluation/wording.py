@@ -9,7 +9,7 @@ from anticipation.evaluation.uncertainty import LEVEL
 
 ABSENT = "\N{EN DASH}"
 GENERATED = "The data are generated: these scores show only that the code runs."
-ELAPSED_TIME = "the elapsed-time baseline, which knows only the time since the recording began"
+ELAPSED_TIME = "That baseline knows only the time since the recording began."
 _BASELINES = {"commonest": "commonest class", "elapsed_time": "elapsed time", "raw_features": "raw features"}
 # With five groups, the two most extreme of the 32 patterns of signs already make up 6%.
 _FEWEST_GROUPS_TO_TEST = 6
@@ -157,8 +157,10 @@ def _shortfall(name: str, baseline: Mapping[str, Any], overview: Mapping[str, An
     if not lost and not unsure:
         return ""
     key = (lost or unsure)[0]
-    rival = ELAPSED_TIME if name == "elapsed_time" else f"the {baseline_name(name).replace(' ', '-')} baseline"
-    figures = f"{score_name(key, overview['top_k']).lower()} {percent(overview[key])} against {percent(baseline[key])}"
+    rival = f"the {baseline_name(name).replace(' ', '-')} baseline in {score_name(key, overview['top_k']).lower()}"
+    figures = f"{percent(overview[key])} against {percent(baseline[key])}"
     if lost:
-        return f"The model does not beat {rival}: {figures}."
-    return f"The model does not clearly beat {rival}: {figures}, {p_value(tests[key]['p_value'])}."
+        remark = f"The model does not beat {rival}: {figures}."
+    else:
+        remark = f"The model does not clearly beat {rival}: {figures}, {p_value(tests[key]['p_value'])}."
+    return f"{remark} {ELAPSED_TIME}" if name == "elapsed_time" else remark

@@ -117,7 +117,8 @@ def test_remarks_name_only_the_baselines_that_are_not_beaten():
     assert "generated" in said
     assert "does not beat the elapsed-time baseline" in said
     assert "commonest" not in said
-    assert remarks(make_results(TWELVE, full=True, skill=9, examples=400, generated=False, task="recognition")) == ""
+    strong = make_results(full=True, skill=9, generated=False)
+    assert remarks(replace(strong, baselines={"elapsed_time": make_results(skill=0).probabilities})) == ""
 
 
 def test_being_ahead_by_what_may_be_chance_is_said():

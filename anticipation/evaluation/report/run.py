@@ -4,9 +4,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from anticipation.evaluation import wording
 from anticipation.evaluation.metrics import SCORES, confusion
-from anticipation.evaluation.outcomes import Outcomes
+from anticipation.evaluation.outcomes import MODEL, Outcomes
 from anticipation.evaluation.projection import project
 from anticipation.evaluation.report import cells, figures
 from anticipation.evaluation.report.page import Block, Cell, Headline, Remark, Section, Table, write_page
@@ -14,7 +16,9 @@ from anticipation.evaluation.results import Results
 from anticipation.evaluation.wording import counted, percent
 
 MAX_ROWS = 200
-_OPEN_ROWS = 25
+_OPEN_ROWS = 15
+# The most activities whose tables fit half of a laptop's width.
+_NARROW_CLASSES = 10
 
 Metrics = Mapping[str, Any]
 
@@ -100,9 +104,11 @@ def _confusion(outcomes: Outcomes) -> Section:
     table = Table(header, rows, spans=[("", 1), ("Predicted activity", len(names))], style="matrix")
     unseen = [f"{row + 1} is {name}" for row, name in enumerate(names) if not counts[row].any()]
     note = "Counts of examples, tinted by their share of the row."
+    if counts.trace() > np.sum(outcomes.answers[MODEL]["predicted"] == outcomes.truth):
+        note += " The last cell includes mistakes of one rare activity for another."
     if unseen:
         note += f" Predicted but never true: {'; '.join(unseen)}."
-    return Section("Confusion matrix", [table, note], wide=len(names) > 10)
+    return Section("Confusion matrix", [table, note], wide=len(names) > _NARROW_CLASSES)
 
 
 def _per_class(metrics: Metrics) -> Section:
@@ -115,7 +121,7 @@ def _per_class(metrics: Metrics) -> Section:
     blocks: list[Block] = [Table(header, rows[:_OPEN_ROWS])]
     if len(rows) > _OPEN_ROWS:
         blocks += _folded("Rarer activities", header, rows[_OPEN_ROWS:])
-    return Section("By activity", blocks, wide=False)
+    return Section("By activity", blocks, wide=len(rows) > _NARROW_CLASSES)
 
 
 def _plots(results: Results, metrics: Metrics) -> Iterator[Section]:

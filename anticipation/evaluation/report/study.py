@@ -53,7 +53,8 @@ def study_remarks(study: Study) -> list[str]:
     behind = sum(any(wording.behind(gain) for gain in gains.values()) for gains in tests)
     if behind:
         verb = "does" if behind == 1 else "do"
-        said.append(f"{behind} of {counted(len(study), 'configuration')} {verb} not beat {wording.ELAPSED_TIME}.")
+        share = f"{behind} of {counted(len(study), 'configuration')}"
+        said.append(f"{share} {verb} not beat the elapsed-time baseline. {wording.ELAPSED_TIME}")
     if len({configuration.examples for configuration in study}) > 1:
         said.append("The rows are scored on different examples, so compare them with care.")
     return said
@@ -77,7 +78,8 @@ def by_modalities(study: Study) -> dict[str, list[Configuration]]:
 def _headlines(study: Study, title: str) -> Section:
     key, name = study_headline(study)
     other = "balanced_accuracy" if key == "accuracy" else "accuracy"
-    baselines = list(dict.fromkeys(baseline for c in study for baseline in c.metrics["baselines"]))
+    # Backwards, so that a phone shows the hardest baseline before the commonest class.
+    baselines = list(dict.fromkeys(baseline for c in study for baseline in c.metrics["baselines"]))[::-1]
     rows: list[list[str | Cell]] = []
     for modalities, members in by_modalities(study).items():
         rows.append([modalities])
@@ -85,14 +87,14 @@ def _headlines(study: Study, title: str) -> Section:
             [
                 Cell(c.setup["experiment"], c.description, link=_link(c.runs[0].folder)),
                 cells.interval_cell(c.metrics, key, strong=True),
-                percent(c.metrics[other]),
                 *(_gain(c, baseline, key) for baseline in baselines),
+                percent(c.metrics[other]),
                 Cell(f"{c.metrics['examples']:,}", _repeats(c)),
             ]
             for c in members
         ]
-    header = ["", name, wording.score_name(other, 1), *map(wording.baseline_name, baselines), "Examples"]
-    spans = [("", 1), ("", 2), ("Model's gain in points over", len(baselines)), ("", 1)] if baselines else []
+    header = ["", name, *map(wording.baseline_name, baselines), wording.score_name(other, 1), "Examples"]
+    spans = [("", 1), ("", 1), ("Model's gain in points over", len(baselines)), ("", 2)] if baselines else []
     notes = dict.fromkeys(wording.method_note(c.metrics) for c in study)
     note = "Each row is the predictor that was configured, or chosen on training data alone. " + " ".join(notes)
     if baselines:

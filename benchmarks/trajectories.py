@@ -51,16 +51,14 @@ def from_file(source: Stream, clip: Series) -> int:
 
 def main() -> None:
     source = Stream("video", Path(os.environ["ANTICIPATION_DATA"], "video", "indoor_640x480.mp4"))
-    chunks = read_frames(source, shrink=lambda frame: cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY))
-    clip = join(list(chunks))[:FRAMES]
+    clip = join(list(read_frames(source, grey=True)))[:FRAMES]
     dense_trajectories(clip.values[40:60], descriptors=tuple(WIDTHS))  # Loads or compiles the kernels.
 
     unit, _ = timed(partial(stock_flow, clip.values), 1)
     print(f"{FRAMES} frames of 640x480. OpenCV's flow on one thread: {unit:.2f} s")
     jobs = {name: partial(every_track, clip.values, name == "iDT") for name in AUTHORS}
-    for name, work in (
-        jobs | {"Extractor, six descriptors, decoding included": partial(from_file, source, clip)}
-    ).items():
+    jobs["Extractor, six descriptors, decoding included"] = partial(from_file, source, clip)
+    for name, work in jobs.items():
         (one, tracks), (two, _) = timed(work, 1), timed(work, 2)
         peer = f" ({AUTHORS[name] * unit / one:.1f}x the C++)" if name in AUTHORS else ""
         print(

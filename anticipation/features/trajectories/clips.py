@@ -9,7 +9,8 @@ from numpy.typing import ArrayLike
 
 from anticipation.core import Array, InputError
 from anticipation.features.trajectories.boxes import background_mask, read_boxes
-from anticipation.features.trajectories.descriptors import STANDARD, checked_names, describe
+from anticipation.features.trajectories.descriptors import checked_names, no_tracks
+from anticipation.features.trajectories.histograms import HISTOGRAMS
 from anticipation.features.trajectories.tracker import Frame, Tracker
 from anticipation.features.trajectories.tracking import STEPS
 
@@ -19,7 +20,7 @@ logger = logging.getLogger(__name__)
 def dense_trajectories(
     frames: ArrayLike,
     stabilize: bool = True,
-    descriptors: Sequence[str] = STANDARD,
+    descriptors: Sequence[str] = HISTOGRAMS,
     boxes: Sequence[ArrayLike] | Path | str | None = None,
 ) -> dict[str, Array]:
     """Track and describe whatever moves (Wang and Schmid 2013).
@@ -50,7 +51,7 @@ def dense_trajectories(
     )
     parts = list(tracker.feed(inputs))
     last_frames = np.repeat(np.arange(count), [len(part["scale"]) for part in parts])
-    tracks = {name: np.concatenate([none, *(p.pop(name) for p in parts)]) for name, none in describe([], names).items()}
+    tracks = {name: np.concatenate([none, *(p.pop(name) for p in parts)]) for name, none in no_tracks(names).items()}
     if count <= STEPS:
         logger.warning("A track spans %d frames, so a clip of %d has none.", STEPS + 1, count)
     return {"info": _info(tracks["points"], tracks.pop("scale"), last_frames, frames.shape)} | tracks

@@ -1,4 +1,7 @@
-"""How well each pixel can be tracked, and which pixels may start a track."""
+"""How well each pixel can be tracked, and the pixels that are chosen for it."""
+
+import cv2
+import numpy as np
 
 from anticipation.core import Array
 from anticipation.features.trajectories.patches import MARGIN
@@ -9,26 +12,61 @@ from anticipation.features.trajectories.simd import (
     inlined,
     kernel,
     load,
-    maximum,
     repeat,
     sqrt,
     store,
 )
 
 STRIDE = 5
-QUALITY = 0.001
+_QUALITY = 0.001
 
 
-def seedable(padded: Array) -> Array:
-    """Whether the centre of each 5x5 square of a padded grey image has enough texture: shape (h // 5, w // 5).
+def corner_strength(padded: Array) -> Array:
+    """The smaller eigenvalue of the 3x3 structure tensor of a padded grey image, up to a factor: shape (h, w).
 
-    Texture is the smaller eigenvalue of the 3x3 structure tensor. OpenCV's `cornerMinEigenVal` gives the same up
-    to a factor, in four times as long.
+    OpenCV's `cornerMinEigenVal` gives the same in four times as long.
     """
     height, width = (side - 2 * MARGIN for side in padded.shape[1:])
-    centre_rows, highest = aligned(height // STRIDE + 1, width), aligned(LANES)
-    _eigenvalues(padded, aligned(3, 3, width + 2), centre_rows, highest)
-    return centre_rows[:-1, STRIDE // 2 :: STRIDE][:, : width // STRIDE] > QUALITY * highest.max()
+    strength = aligned(height, width)
+    _eigenvalues(padded, aligned(3, 3, width + 2), strength)
+    return strength
+
+
+def seedable(strength: Array) -> Array:
+    """Whether the centre of each 5x5 square has enough texture to start a track: shape (h // 5, w // 5)."""
+    rows, columns = (side // STRIDE for side in strength.shape)
+    return strength[STRIDE // 2 :: STRIDE, STRIDE // 2 :: STRIDE][:rows, :columns] > _QUALITY * strength.max()
+
+
+def strongest_corners(strength: Array, allowed: Array | None, most: int) -> Array:
+    """Shi and Tomasi's corners, at least 3 pixels apart and strongest first, as x and y of shape (n, 2).
+
+    They are those of OpenCV's `goodFeaturesToTrack`, which would compute the strength a second time.
+
+    Args:
+        allowed: uint8 of shape (h, w), zero where corners are not to be used.
+    """
+    peaks = strength == cv2.dilate(strength, np.ones((3, 3), np.uint8))
+    peaks &= strength > _QUALITY * cv2.minMaxLoc(strength, allowed)[1]
+    if allowed is not None:
+        peaks &= allowed > 0
+    places = np.flatnonzero(peaks)
+    # Positive floats sort as their bits do, and the place breaks ties.
+    keys = np.sort(strength.ravel()[places].view(np.int32).astype(np.int64) << 32 | places)
+    corners = np.empty((most, 2), np.int64)
+    return corners[: _space_out(keys & 0xFFFFFFFF, np.zeros_like(peaks), corners)]
+
+
+@kernel
+def _space_out(places: Array, crowded: Array, corners: Array) -> int:
+    (height, width), count = crowded.shape, 0
+    for place in places[::-1]:
+        y, x = place // width, place % width
+        if count < len(corners) and 0 < x < width - 1 and 0 < y < height - 1 and not crowded[y, x]:
+            crowded[max(y - 2, 0) : y + 3, max(x - 2, 0) : x + 3] = True
+            corners[count, 0], corners[count, 1] = x, y
+            count += 1
+    return count
 
 
 @inlined
@@ -59,9 +97,8 @@ def _box_sum(ring: Array, rows: tuple[int, int, int], term: int, x: int) -> Vect
 
 
 @kernel
-def _eigenvalues(padded: Array, ring: Array, centre_rows: Array, highest: Array) -> None:
-    height, width = padded.shape[1] - 2 * MARGIN, centre_rows.shape[1]
-    best = repeat(0)
+def _eigenvalues(padded: Array, ring: Array, strength: Array) -> None:
+    height, width = strength.shape
     for y in range(-1, height):
         if y + 1 < height:
             _products(padded, y + 1, ring)
@@ -71,8 +108,4 @@ def _eigenvalues(padded: Array, ring: Array, centre_rows: Array, highest: Array)
         for start in range(0, width, LANES):
             x = min(start, width - LANES)
             xx, xy, yy = _box_sum(ring, rows, 0, x), _box_sum(ring, rows, 1, x), _box_sum(ring, rows, 2, x)
-            value = xx + yy - sqrt((xx - yy) * (xx - yy) + 4 * xy * xy)
-            best = maximum(value, best)
-            if y % STRIDE == STRIDE // 2:
-                store(centre_rows, y // STRIDE * width + x, value)
-    store(highest, 0, best)
+            store(strength, y * width + x, xx + yy - sqrt((xx - yy) * (xx - yy) + 4 * xy * xy))

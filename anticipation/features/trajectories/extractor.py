@@ -13,7 +13,8 @@ from anticipation.core import Array, InputError, Series, Stream, Times, join
 from anticipation.data.video import describe_video, read_frames
 from anticipation.features.extractor import last_tick, tick_times
 from anticipation.features.trajectories.boxes import background_mask, read_boxes
-from anticipation.features.trajectories.descriptors import STANDARD, WIDTHS, checked_names
+from anticipation.features.trajectories.descriptors import WIDTHS, checked_names
+from anticipation.features.trajectories.histograms import HISTOGRAMS
 from anticipation.features.trajectories.pyramids import PATCH
 from anticipation.features.trajectories.tracker import Frame, Tracker, check_size
 
@@ -45,7 +46,7 @@ class Trajectories:
     stream: str = "video"
     rate: float = 30.0
     stabilize: bool = True
-    descriptors: tuple[str, ...] = STANDARD
+    descriptors: tuple[str, ...] = HISTOGRAMS
     tracks_per_second: int = 300
     max_side: int = 640
 

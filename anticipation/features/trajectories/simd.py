@@ -6,6 +6,7 @@ operators + - * / work on vectors and numbers alike. Nothing here checks bounds.
 numba notices a change only in a kernel's own file: after editing this one, delete the package's `__pycache__`.
 """
 
+import ctypes
 import math
 import operator
 from collections.abc import Callable
@@ -31,10 +32,8 @@ _INT = ir.IntType(32)
 
 def aligned(*shape: int) -> Array:
     """An empty float32 array that starts on a cache line: a vector that straddles two is read at half the speed."""
-    size = math.prod(shape)
-    memory = np.empty(size + 16, np.float32)
-    start = -memory.__array_interface__["data"][0] % 64 // 4
-    return memory[start : start + size].reshape(shape)
+    memory = np.empty(4 * math.prod(shape) + 64, np.uint8)
+    return np.ndarray(shape, np.float32, memory, -ctypes.addressof(ctypes.c_char.from_buffer(memory.data)) % 64)
 
 
 class _VectorType(types.Type):
@@ -135,18 +134,6 @@ def maximum(_: Any, a: Any, b: Any) -> Any:
     return _vector(a, b), _lowering(_maximum)
 
 
-@intrinsic
-def total(_: Any, vector: Any) -> Any:
-    """The sum of the lanes."""
-
-    def emit(builder: ir.IRBuilder, value: ir.Value) -> ir.Value:
-        for distance in 4, 2, 1:
-            value = builder.fadd(value, _shuffle(builder, value, value, [lane ^ distance for lane in range(LANES)]))
-        return builder.extract_element(value, _INT(0))
-
-    return types.float32(vector), _lowering(emit)
-
-
 def _address(context: Any, builder: ir.IRBuilder, kind: types.Array, array: ir.Value, index: ir.Value) -> ir.Value:
     data = context.make_array(kind)(context, builder, array).data
     return builder.bitcast(builder.gep(data, [index]), ir.VectorType(data.type.pointee, LANES).as_pointer())
@@ -173,6 +160,32 @@ def store(_: Any, array: Any, index: Any, vector: Any) -> Any:
         builder.store(value, address, align=1)
 
     return (types.none(array, types.intp, vector), lower) if array.is_c_contig else None
+
+
+@intrinsic
+def accumulate(_: Any, array: Any, index: Any, vector: Any) -> Any:
+    """Add the truncated lanes to a C-contiguous int32 array from the flat `index` on, wrapping on overflow."""
+
+    def lower(context: Any, builder: ir.IRBuilder, _: Any, values: list[ir.Value]) -> None:
+        address = _address(context, builder, array, *values[:2])
+        addend = builder.fptosi(values[2], address.type.pointee)
+        builder.store(builder.add(builder.load(address, align=1), addend), address, align=1)
+
+    return types.none(array, types.intp, vector), lower
+
+
+@intrinsic
+def integer_sum(_: Any, array: Any, index: Any) -> Any:
+    """The sum of 16 elements of a C-contiguous int32 array from the flat `index` on, wrapping on overflow."""
+
+    def lower(context: Any, builder: ir.IRBuilder, _: Any, values: list[ir.Value]) -> ir.Value:
+        address = _address(context, builder, array, *values)
+        value = builder.add(builder.load(address, align=1), builder.load(builder.gep(address, [_INT(1)]), align=1))
+        for distance in 4, 2, 1:
+            value = builder.add(value, _shuffle(builder, value, value, [lane ^ distance for lane in range(LANES)]))
+        return builder.extract_element(value, _INT(0))
+
+    return types.int32(array, types.intp), lower
 
 
 @intrinsic

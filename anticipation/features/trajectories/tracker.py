@@ -2,14 +2,13 @@
 
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from anticipation.core import Array, InputError
 from anticipation.features.trajectories.camera import camera_motion, undo_motion
-from anticipation.features.trajectories.corners import seedable
+from anticipation.features.trajectories.corners import corner_strength, seedable
 from anticipation.features.trajectories.descriptors import Ended, describe
 from anticipation.features.trajectories.flow import optical_flow, quadratic_fits
 from anticipation.features.trajectories.patches import with_margin
@@ -39,6 +38,7 @@ class _Prepared(NamedTuple):
     """What needs one frame only. Lists run over levels."""
 
     frame: Frame
+    strength: Array
     fits: list[Array]
     images: list[Array]
     seedable: list[Array]
@@ -86,7 +86,7 @@ class Tracker:
         # Only `_follow` needs the frames in order, and it is the cheapest stage.
         with threaded_map() as spread:
             motions = spread(self._measure, self._paired(spread(_prepare, frames)))
-            yield from spread(partial(describe, names=self._descriptors), map(self._follow, motions))
+            yield from describe(map(self._follow, motions), self._descriptors, spread)
 
     def _paired(self, frames: Iterable[_Prepared]) -> Iterator[tuple[_Prepared | None, _Prepared]]:
         for later in frames:
@@ -97,7 +97,7 @@ class Tracker:
         earlier, later = pair
         raw = own = optical_flow(earlier.fits, later.fits) if earlier else []
         if earlier and self._stabilize:
-            homography = camera_motion(earlier.frame.grey, raw[0], later.frame.background)
+            homography = camera_motion(earlier.strength, raw[0], later.frame.background)
             steady = undo_motion(earlier.frame.grey, later.frame.grey, homography)
             own = optical_flow(earlier.fits, quadratic_fits(steady))
         return _Motion(later.frame.quota, later.images, later.seedable, raw, [with_margin(flow) for flow in own])
@@ -123,7 +123,7 @@ class Tracker:
         if self._stabilize:
             moved_by_itself = np.linalg.norm(steps * scale, axis=2).max(axis=1) > 1
             paths, steps = paths[moved_by_itself], steps[moved_by_itself]
-        return Ended(scale, paths, steps, images, flows)
+        return Ended(scale, paths, steps, images, deque(flows), {})
 
     def _sample(self, groups: list[Ended], quota: int | None) -> list[Ended]:
         """Evenly spaced tracks, so that every level and region has its share, from a start that moves each frame."""
@@ -140,4 +140,5 @@ class Tracker:
 
 def _prepare(frame: Frame) -> _Prepared:
     images = [with_margin(image[None]) for image in appearance_pyramid(frame.grey)]
-    return _Prepared(frame, quadratic_fits(frame.grey), images, [seedable(image) for image in images])
+    strengths = [corner_strength(image) for image in images]
+    return _Prepared(frame, strengths[0], quadratic_fits(frame.grey), images, [seedable(each) for each in strengths])

@@ -1,28 +1,36 @@
-"""The body of a sensor table, a block of rows at a time.
+"""The body of a sensor table, a block of rows at a time."""
 
-Polars parses what is written plainly. Any block that it stumbles over is read again cell by cell, which gives the
-same numbers, knows more spellings, and can name the line of a mistake.
-"""
-
-import io
+import codecs
 import math
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections import deque
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 
 import numpy as np
-import polars as pl
 
 from anticipation.core import Array, InputError
 from anticipation.data.cells import is_missing, is_number, parse_number
 from anticipation.data.layout import Layout, typed_rows
 from anticipation.data.limits import MAX_LINE_CHARACTERS
-from anticipation.data.tables import Row, open_bytes, reading, split_rows
+from anticipation.data.scanner import BLANK, IGNORED, NEW_MINUTE, ODD, TIME_NUMBER, TIME_TEXT, scan
+from anticipation.data.tables import open_bytes, reading, split_rows
 from anticipation.data.times import looks_like_time
 
-BLOCK_BYTES = 8 << 20
-BLOCK_ROWS = 250_000
+BLOCK_BYTES = 2 << 20
+BLOCK_ROWS = 100_000
+_THREADS = 3
+
+
+@dataclass(frozen=True, slots=True)
+class Wanted:
+    """The columns to read: the channels, and the time as one column of numbers or as columns of text."""
+
+    channels: Sequence[int]
+    time_number: Sequence[int]
+    time_text: Sequence[int]
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,144 +39,141 @@ class Block:
 
     Attributes:
         lines: Shape (n,), their line numbers.
-        numbers: Shape (n, columns), NaN where a cell is empty.
-        text: Shape (n,), the text columns joined by a space, null where they are empty; None if there are none.
-        blank: The numbers of the blank lines around them, whether or not those are among the rows.
+        times: Shape (n,), the time column's numbers; for text, seconds that only count from one row to the next.
+        values: Shape (n, channels), NaN where a cell is empty.
+        texts: The time text of some rows, in order. The rows after each differ from it only by their `times`.
+        blank: The rows that stand for blank lines.
     """
 
     lines: Array
-    numbers: Array
-    text: pl.Series | None
-    blank: Sequence[int] = ()
+    times: Array
+    values: Array
+    texts: dict[int, str] = field(default_factory=dict)
+    blank: Array = field(default_factory=lambda: np.empty(0, np.int64))
 
 
-def read_blocks(path: Path, layout: Layout, numbers: Sequence[int], text: Sequence[int], sheet: str) -> Iterator[Block]:
-    """Read the columns `numbers` as numbers and the columns `text` as text."""
-    first_line = layout.first_line
+def read_blocks(path: Path, layout: Layout, wanted: Wanted, sheet: str) -> Iterator[Block]:
+    """Read the rows below the header, from a file in any format."""
+    if layout.separator:
+        return _text_blocks(path, layout, wanted)
     if path.suffix.lower() == ".parquet":
-        yield from _parquet_blocks(path, layout, numbers, text)
-    elif not layout.separator:
-        rows = (row for row in typed_rows(path, sheet) if row[0] >= first_line)
-        while batch := list(islice(rows, BLOCK_ROWS)):
-            yield _cell_by_cell(path, layout, batch, numbers, text)
-    else:
-        with reading(path):
-            for data in _whole_lines(path, layout, first_line):
-                count = int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
-                frame = _parse_plain(data, layout, numbers, text)
-                if frame is not None and frame.height == count:
-                    block = _block(frame, first_line, numbers, text)
+        return _parquet_blocks(path, wanted)
+    return _typed_blocks(path, layout, wanted, sheet)
+
+
+def _text_blocks(path: Path, layout: Layout, wanted: Wanted) -> Iterator[Block]:
+    roles = np.full(len(layout.header), IGNORED)
+    roles[list(wanted.time_number)], roles[list(wanted.time_text)] = TIME_NUMBER, TIME_TEXT
+    roles[list(wanted.channels)] = range(len(wanted.channels))
+    encoding = "cp1252" if layout.encoding == "cp1252" else "utf_8"
+    line = 1
+    with reading(path, UnicodeError):
+        for data, (starts, kinds, times, values) in _scanned(_whole_lines(path, layout.encoding), layout, roles):
+            body = slice(max(layout.first_line - line, 0), None)
+            lines, line = np.arange(line, line + len(kinds)), line + len(kinds)
+            starts, kinds = starts[body], kinds[body]
+            block = Block(lines[body], times[body], values[body], blank=np.flatnonzero(kinds == BLANK))
+            if wanted.time_text and len(kinds):
+                kinds[0] = max(kinds[0], NEW_MINUTE)
+            for row in np.flatnonzero((kinds == NEW_MINUTE) | (kinds == ODD)).tolist():
+                text = str(data[starts[row] : starts[row + 1]], encoding, "replace")
+                _, cells = next(split_rows(text, layout.separator), (0, []))
+                if kinds[row] == ODD:
+                    _read_cells(path, layout, wanted, cells, block, row)
                 else:
-                    rows = split_rows(data.decode(errors="replace"), layout.separator, first_line)
-                    block = _cell_by_cell(path, layout, rows, numbers, text)
-                if len(block.lines) < count or np.isnan(block.numbers).all(axis=1).any():
-                    lines = enumerate(data.split(b"\n")[:-1], first_line)
-                    block = replace(block, blank=[number for number, line in lines if not line.strip(b" ")])
-                yield block
-                first_line += count
+                    block.texts[row] = _time_text(cells + [""] * len(roles), wanted)
+            yield block
 
 
-def split_seconds(text: pl.Series) -> tuple[Array, Array]:
-    """Take the seconds out of times like `2026-03-02 08:15:07.25+01:00`.
+def _scanned(pieces: Iterator[memoryview], layout: Layout, roles: Array) -> Iterator[tuple[memoryview, tuple]]:
+    """Scan a few pieces ahead on other threads, while this one unpacks the next and uses the last."""
 
-    Returns:
-        The seconds of each cell, 0 where it has none, and the rows at which anything but the seconds changes.
-    """
-    last = pl.col("field_2")
-    ending = last.str.strip_chars_start("0123456789.,:")
-    digits = last.str.head(last.str.len_bytes() - ending.str.len_bytes())
-    parts = text.str.splitn(":", 3).struct.unnest().lazy()
-    parts = parts.select("field_0", "field_1", ending=ending, digits=digits).collect()
-    seconds = parts["digits"].cast(pl.Float64, strict=False)
-    if seconds.has_nulls():
-        seconds = parts["digits"].str.replace("[,:]", ".").cast(pl.Float64, strict=False)
-    changed = seconds.is_null() | seconds.is_null().shift(fill_value=True) | (seconds >= 60)
-    for name in ("field_0", "field_1", "ending"):
-        changed |= parts[name].ne_missing(parts[name].shift())
-    return seconds.fill_null(0).to_numpy(), changed.arg_true().to_numpy().astype(np.int64)
+    def scanned(data: memoryview) -> tuple[memoryview, tuple]:
+        point, comma = layout.marks != ",", "," in layout.marks
+        return data, scan(np.frombuffer(data, np.uint8), ord(layout.separator), roles, point, comma)
+
+    with ThreadPoolExecutor(_THREADS) as pool:
+        ahead: deque[Future] = deque()
+        for data in pieces:
+            ahead.append(pool.submit(scanned, data))
+            if len(ahead) > _THREADS:
+                yield ahead.popleft().result()
+        while ahead:
+            yield ahead.popleft().result()
 
 
-def _whole_lines(path: Path, layout: Layout, first_line: int) -> Iterator[bytes]:
-    """Pieces of the file in UTF-8, each ending with a line."""
-    with io.TextIOWrapper(open_bytes(path), layout.encoding.replace("ascii", "utf_8"), errors="replace") as file:
-        for _ in range(first_line - 1):
-            file.readline()
-        while text := file.read(BLOCK_BYTES):
-            rest = file.readline(MAX_LINE_CHARACTERS)
-            if len(rest) == MAX_LINE_CHARACTERS:
+def _whole_lines(path: Path, encoding: str) -> Iterator[memoryview]:
+    """Pieces of the file that end with a line, in an encoding that has ASCII's digits."""
+    with open_bytes(path) as raw:
+        file = codecs.EncodedFile(raw, "utf_8", encoding) if encoding == "utf_16" else raw
+        rest = b""
+        while piece := file.read(BLOCK_BYTES):
+            data = rest + piece
+            # A carriage return at the very end may be half of a line end.
+            cut = data.rfind(b"\n") + 1 or data.rfind(b"\r", 0, -1) + 1
+            rest = data[cut:]
+            if len(rest) > MAX_LINE_CHARACTERS:
                 raise InputError(f"{path} has a line past the limit of {MAX_LINE_CHARACTERS:,} characters.")
-            data = (text + rest).encode()
-            yield data if data.endswith(b"\n") else data + b"\n"
+            yield memoryview(data)[:cut]
+        if rest:
+            yield memoryview(rest + b"\n")
 
 
-def _parse_plain(data: bytes, layout: Layout, numbers: Sequence[int], text: Sequence[int]) -> pl.DataFrame | None:
-    # One column more than the header has, to notice rows that run over.
-    spare = len(layout.header)
-    schema = {str(column): pl.Float64 if column in numbers else pl.String for column in range(spare + 1)}
-    try:
-        frame = pl.read_csv(
-            layout.separator.join(schema).encode() + b"\n" + data,
-            separator=layout.separator,
-            schema=schema,
-            columns=sorted({*numbers, *text, spare}),
-            decimal_comma="," in layout.marks and layout.separator != ",",
-            truncate_ragged_lines=True,
-            null_values=["NA", "null"],
-        )
-    except pl.exceptions.PolarsError:
-        return None
-    # Between runs of spaces, Polars sees empty cells.
-    misaligned = layout.separator == " " and any(frame[str(column)].has_nulls() for column in (*numbers, *text))
-    return None if misaligned or (frame[str(spare)].str.strip_chars() != "").any() else frame
+def _typed_blocks(path: Path, layout: Layout, wanted: Wanted, sheet: str) -> Iterator[Block]:
+    rows = (row for row in typed_rows(path, sheet) if row[0] >= layout.first_line)
+    while batch := list(islice(rows, BLOCK_ROWS)):
+        lines = np.array([line for line, _ in batch])
+        block = Block(lines, np.empty(len(batch)), np.empty((len(batch), len(wanted.channels))))
+        for row, (_, cells) in enumerate(batch):
+            _read_cells(path, layout, wanted, cells, block, row)
+        yield block
 
 
-def _block(frame: pl.DataFrame, first_line: int, numbers: Sequence[int], text: Sequence[int]) -> Block:
-    values = np.empty((frame.height, len(numbers)), order="F")
-    for position, column in enumerate(numbers):
-        values[:, position] = frame[str(column)].to_numpy()
-    joined = (
-        pl.concat_str([str(column) for column in text], separator=" ")
-        if text[1:]
-        else pl.col([str(column) for column in text])
-    )
-    lines = np.arange(first_line, first_line + frame.height)
-    return Block(lines, values, frame.select(joined).to_series() if text else None)
+def _parquet_blocks(path: Path, wanted: Wanted) -> Iterator[Block]:
+    import polars as pl
 
-
-def _parquet_blocks(path: Path, layout: Layout, numbers: Sequence[int], text: Sequence[int]) -> Iterator[Block]:
     with reading(path, pl.exceptions.PolarsError):
         table = pl.scan_parquet(path, glob=False)
         types = table.collect_schema().dtypes()
-        columns = [pl.nth(column).cast(pl.Float64).alias(str(column)) for column in numbers]
-        for column in text:
-            cells = pl.nth(column).dt.total_microseconds() / 1e6 if types[column] == pl.Duration else pl.nth(column)
-            columns.append(cells.cast(pl.String).alias(str(column)))
+        texts = [
+            pl.nth(column).dt.total_microseconds() / 1e6 if types[column] == pl.Duration else pl.nth(column)
+            for column in wanted.time_text
+        ]
+        time = pl.concat_str(texts, separator=" ") if texts else pl.nth(*wanted.time_number or [0]).cast(pl.Float64)
+        channels = [pl.nth(column).cast(pl.Float64).alias(str(column)) for column in wanted.channels]
         line = 1
-        for frame in table.select(columns).collect_batches(chunk_size=BLOCK_ROWS):
-            yield _block(frame, line, numbers, text)
-            line += frame.height
+        for frame in table.select(*channels, time=time).collect_batches(chunk_size=BLOCK_ROWS):
+            lines, line = np.arange(line, line + frame.height), line + frame.height
+            values = frame.drop("time").to_numpy(order="c", writable=True)
+            if not texts:
+                yield Block(lines, frame["time"].to_numpy(), values)
+                continue
+            cells = frame["time"].fill_null("?").str.replace_all("[\r\n]", " ")
+            data = np.frombuffer(f"{cells.str.join(chr(10)).item()}\n".encode(), np.uint8)
+            _, kinds, times, _ = scan(data, ord("\t"), np.array([TIME_TEXT]), True, False)
+            times[kinds == ODD] = 0
+            rows = np.flatnonzero(kinds)
+            yield Block(lines, times, values, dict(zip(rows.tolist(), cells.gather(rows), strict=True)))
 
 
-def _cell_by_cell(
-    path: Path, layout: Layout, rows: Iterable[Row], numbers: Sequence[int], text: Sequence[int]
-) -> Block:
+def _time_text(cells: list[str], wanted: Wanted) -> str:
+    parts = [cells[column] for column in wanted.time_text]
+    return "" if any(map(is_missing, parts)) else " ".join(parts)
+
+
+def _read_cells(path: Path, layout: Layout, wanted: Wanted, cells: list[str], block: Block, row: int) -> None:
+    """Fill one row of a block, knowing every spelling of a number, and naming the line of a mistake."""
     width = len(layout.header)
-    lines, values, texts = [], [], []
-    for line, cells in rows:
-        cells += [""] * (width - len(cells))
-        try:
-            if any(cells[width:]):
-                raise ValueError(f"it has more cells than the {width} columns. Look for a stray {layout.separator!r}")
-            if any("\n" in cell and cell.count(layout.separator) >= width - 1 for cell in cells):
-                raise ValueError("a quotation mark opens here and swallows the next rows. Close it")
-            row = [parse_number(cells[column], layout.marks) for column in numbers]
-        except ValueError as error:
-            if any(is_number(cell) or looks_like_time(cell) for cell in cells):
-                raise InputError(f"{path}, line {line}: {error}.") from None
-            # A row of words is a remark, or the header again where two exports were joined.
-            row, cells = [math.nan] * len(numbers), [""] * width
-        lines.append(line)
-        values.append(row)
-        texts.append(None if any(is_missing(cells[column]) for column in text) else " ".join(cells[c] for c in text))
-    array = np.array(values, dtype=np.float64).reshape(len(lines), len(numbers))
-    return Block(np.array(lines, dtype=np.int64), array, pl.Series(texts, dtype=pl.String) if text else None)
+    cells = cells + [""] * (width - len(cells))
+    try:
+        if any(cells[width:]):
+            raise ValueError(f"it has more cells than the {width} columns. Look for a stray separator")
+        block.values[row] = [parse_number(cells[column], layout.marks) for column in wanted.channels]
+        block.times[row] = parse_number(cells[wanted.time_number[0]], layout.marks) if wanted.time_number else 0
+    except ValueError as error:
+        if any(is_number(cell) or looks_like_time(cell) for cell in cells):
+            raise InputError(f"{path}, line {block.lines[row]}: {error}.") from None
+        # A row of words is a remark, or the header again where two exports were joined.
+        block.values[row], block.times[row], cells = math.nan, math.nan, [""] * width
+    if wanted.time_text:
+        block.texts[row] = _time_text(cells, wanted)

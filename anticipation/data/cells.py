@@ -34,8 +34,9 @@ def commonest_spellings(names: Iterable[str]) -> dict[str, str]:
     """Map each name to the way that it is most often spelled among them."""
     groups = defaultdict(list)
     for name, count in Counter(names).items():
-        groups[folded(name)].append((-count, name))
-    return {name: min(group)[1] for group in groups.values() for _, name in group}
+        # On a tie, the spelling without a full stop and in lower case wins.
+        groups[folded(name).rstrip(".")].append((-count, len(name), name.swapcase(), name))
+    return {entry[-1]: min(group)[-1] for group in groups.values() for entry in group}
 
 
 def identifier(text: str) -> str:
@@ -67,8 +68,7 @@ def is_missing(cell: str) -> bool:
 
 def is_number(cell: str) -> bool:
     """Whether the cell is a number in any country's spelling."""
-    cell = plain(cell)
-    return bool(_NUMBER.fullmatch(cell) or _GROUPED.fullmatch(cell))
+    return bool(_NUMBER.fullmatch(cell := plain(cell)) or _GROUPED.fullmatch(cell))
 
 
 def decimal_marks(cells: Iterable[str], separator: str = ",") -> str:

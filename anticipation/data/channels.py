@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 from anticipation.core import InputError, suggestion
@@ -49,6 +50,8 @@ class Channels:
 def choose_channels(path: Path, layout: Layout, device: Device, settings: Settings, times: list[int]) -> Channels:
     """Find the channels of the stream that `settings` belongs to, among the columns other than `times`."""
     chosen = [named_column(path, layout, name) for name in listed(settings.get("columns"))]
+    if len(set(chosen)) < len(chosen) or set(chosen) & set(times):
+        raise InputError(f"{settings.stream}_columns must name different columns of {path}, and not its time.")
     numeric = [column for column in range(len(layout.header)) if column not in times and _measures(layout, column)]
     if settings.stream == "acceleration":
         return _acceleration(path, layout, device, settings, chosen or _axes(path, layout, numeric, settings))
@@ -85,7 +88,7 @@ def _measures(layout: Layout, column: int) -> bool:
     # Beside another time column, T is a temperature.
     if (is_time_name(header) and name_and_unit(header)[0] != "t") or _NOT_CHANNELS.fullmatch(identifier(header)):
         return False
-    cells = layout.cells(column)[:20]
+    cells = list(islice(layout.cells(column), 10))
     return 2 * sum(map(is_number, cells)) >= len(cells)
 
 
@@ -133,8 +136,8 @@ def _axes(path: Path, layout: Layout, numeric: list[int], settings: Settings) ->
 
 
 def _acceleration(path: Path, layout: Layout, device: Device, settings: Settings, columns: list[int]) -> Channels:
-    if len(columns) != 3 or len(set(columns)) != 3:
-        raise InputError(f"acceleration_columns must name three different columns of {path}, in the order x;y;z.")
+    if len(columns) != 3:
+        raise InputError(f"acceleration_columns must name three columns of {path}, in the order x;y;z.")
     names, units = zip(*(_name_and_unit(layout.header[column]) for column in columns), strict=True)
     valid = [*_G_PER_UNIT, "counts"]
     stated = Settings(settings.stream, {"unit": _spelled(name_and_unit(f"x ({settings.get('unit')})")[1])})

@@ -14,8 +14,8 @@ from anticipation.data.settings import LABEL_SETTINGS, STREAM_SETTINGS
 from anticipation.data.tables import TEXT_SUFFIXES, WORKBOOK_SUFFIXES
 
 VIDEO_SUFFIXES = frozenset(
-    f".{name}"
-    for name in ["3gp", "asf", "avi", "flv", "insv", "lrv", "m2ts", "m4v", "mjpeg", "mkv", "mov", "mp4", "mpeg", "mpg", "mts", "mxf", "ogv", "ts", "webm", "wmv"]
+    {".3gp", ".asf", ".avi", ".flv", ".insv", ".lrv", ".m2ts", ".m4v", ".mjpeg", ".mkv", ".mov", ".mp4", ".mpeg"}
+    | {".mpg", ".mts", ".mxf", ".ogv", ".ts", ".webm", ".wmv"}
 )
 SENSOR_SUFFIXES = TEXT_SUFFIXES | WORKBOOK_SUFFIXES | {".parquet", ".fit"}
 

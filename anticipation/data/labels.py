@@ -92,7 +92,7 @@ class LabelFile:
 
     def unassigned(self) -> list[str]:
         """A complaint for each row that leaves the `recording` column empty."""
-        return [f"{self._place(line)}: the recording is empty." for line, _ in self._rows.get("", [])]
+        return [f"{self._place(line)}: the recording is missing." for line, _ in self._rows.get("", [])]
 
     def entries(self, recording: str, origin: datetime | None, bad_rows: list[str]) -> list[Entry]:
         """The rows of one recording. Those that cannot be read are described in `bad_rows` instead."""
@@ -110,7 +110,7 @@ class LabelFile:
                     raise ValueError("it has more cells than the header. Put text or numbers with a comma in quotes")
                 for what, column in (("start", self._start), ("end", self._end), ("activity", self._activity)):
                     if not tidy(cells[column]) or (what != "activity" and is_missing(cells[column])):
-                        raise ValueError(f"the {what} is empty")
+                        raise ValueError(f"the {what} is missing")
                 times.unit = start_unit
                 start = times.read(start_cell)
                 times.unit = end_unit

@@ -30,7 +30,10 @@ _TIME_NAME = re.compile(
     rf"(_({'|'.join(SECONDS_PER_UNIT)}|utc|local|unix|epoch|elapsed))*"
 )
 _UNIT = re.compile(r"[(\[].*[)\]]|[nmu\u03bc]?s|sec|seconds|min|m?g|m/s.*|bpm|counts?|units?|-?", re.IGNORECASE)
+_DIGIT = re.compile(r"\d")
+_WORD = re.compile(r"(?<![\d.,])[^\W\d]")
 _HEAD_ROWS = 250
+_BODY_ROWS = 8
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,9 +62,9 @@ class Layout:
         """Whether the columns have only their numbers for names."""
         return self.header == _numbered(len(self.header))
 
-    def cells(self, column: int) -> list[str]:
+    def cells(self, column: int) -> Iterator[str]:
         """The cells of one column that are not missing."""
-        return [cells[column] for _, cells in self.rows if not is_missing(cells[column])]
+        return (cells[column] for _, cells in self.rows if not is_missing(cells[column]))
 
 
 def is_time_name(header: str) -> bool:
@@ -84,8 +87,8 @@ def read_layout(path: Path, sheet: str = "") -> Layout:
             data = data[: max(data.rfind(b"\n"), data.rfind(b"\r")) + 1]
             data += b"\n" * (len(data) % 2)
         encoding = encoding_of(path, data)
-        lines = re.split(r"\r\n?|\n", data.decode(encoding).removesuffix("\u0a0a"))[:_HEAD_ROWS]
-        last = "\n".join([line for line in lines if re.search(r"\d", line)][-10:])
+        lines = re.split(r"\r\n?|\n", data.decode(encoding).removesuffix("\u0a0a"), maxsplit=_HEAD_ROWS)[:_HEAD_ROWS]
+        last = "\n".join(islice(filter(_DIGIT.search, reversed(lines)), _BODY_ROWS))
         separator = max(SEPARATORS, key=lambda separator: _share_of_values(last, separator))
         if not _share_of_values(last, separator):
             separator = ","
@@ -136,7 +139,7 @@ def _share_of_values(text: str, separator: str) -> float:
 
 def _arrange(path: Path, rows: list[Row], separator: str = "", encoding: str = "") -> Layout:
     """Tell titles, header and samples apart, by what the last rows hold in each column."""
-    body = [cells for _, cells in rows if any(char.isdigit() for cell in cells for char in cell)][-10:]
+    body = list(islice((cells for _, cells in reversed(rows) if any(map(_DIGIT.search, cells))), _BODY_ROWS))
     columns = Counter(column for cells in body for column, cell in enumerate(cells) if _is_value(cell))
     if not columns:
         raise InputError(f"{path} holds no samples. Export it again, or leave its cell in the manifest empty.")
@@ -151,8 +154,9 @@ def _arrange(path: Path, rows: list[Row], separator: str = "", encoding: str = "
     def holds_values(cells: list[str]) -> bool:
         return any(_is_value(cells[column]) for column in columns if column < len(cells))
 
-    last = max(index for index, (_, cells) in enumerate(rows) if holds_values(cells))
-    named = [index for index in range(min(last, MAX_TITLE_ROWS)) if names_columns(rows[index][1])]
+    last = next(index for index in reversed(range(len(rows))) if holds_values(rows[index][1]))
+    worded = (index for index in range(min(last, MAX_TITLE_ROWS)) if _WORD.search("".join(rows[index][1])))
+    named = [index for index in worded if names_columns(rows[index][1])]
     # Below a header that names the time, a row of words is a remark or the header again.
     timed = [index for index in named if any(map(is_time_name, rows[index][1]))]
     top = max(timed, key=lambda index: (len(rows[index][1]), -index)) if timed else named[-1] if named else None
@@ -169,7 +173,7 @@ def _arrange(path: Path, rows: list[Row], separator: str = "", encoding: str = "
             units = [unit.strip("()[]") for unit in rows[top + 1][1]] + [""] * len(header)
             header = [f"{name} ({unit})" if unit else name for name, unit in zip(header, units, strict=False)]
     samples = [(line, cells + [""] * (len(header) - len(cells))) for line, cells in rows[start:]]
-    marks = decimal_marks((cell for _, cells in samples[:50] for cell in cells), separator)
+    marks = decimal_marks((cell for _, cells in samples[:30] for cell in cells), separator)
     titles = "\n".join(" ".join(cells) for _, cells in rows[:top])
     first_line = rows[start - 1][0] + 1 if start else 1
     return Layout(header, titles, first_line, samples, marks, separator, encoding)

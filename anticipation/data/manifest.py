@@ -164,7 +164,7 @@ class _Reader:
             streams={stream: replace(found, origin=origin) for stream, found in streams.items()},
             intervals=tuple(intervals),
             subject=tidy(row.get("subject", "")) or None,
-            fold=tidy(row.get("fold", "")).casefold() or None,
+            fold=tidy(row.get("fold", "")).casefold().removesuffix(".0") or None,
             started_at=started_at,
         )
 
@@ -233,7 +233,8 @@ class _Reader:
         for file in filter(None, self._label_files.values()):
             strangers = sorted(name for name in file.recordings or () if folded(name) not in exact)
             self._survey.problems += [
-                f"{file.path} has labels for {name!r}, which the manifest spells {loose[_loosely(name)]!r}. Spell them alike."
+                f"{file.path} has labels for {name!r}, but the manifest has {loose[_loosely(name)]!r}. "
+                "Spell them alike."
                 for name in strangers
                 if _loosely(name) in loose
             ]

@@ -90,14 +90,12 @@ def _timed_blocks(
     name: str, stream: Stream, layout: Layout, stamps: Stamps, channels: Channels, counts: RowCounts
 ) -> Iterator[tuple[Series, Array]]:
     """The rows that have a time, in the file's order, with their line numbers."""
-    from anticipation.data.blocks import read_blocks
+    from anticipation.data.blocks import Wanted, read_blocks
 
-    columns = list(channels.columns.values())
+    wanted = Wanted(list(channels.columns.values()), stamps.numbers, stamps.text)
     before = counts.rows - counts.untimed
-    for block in read_blocks(
-        stream.path, layout, columns + stamps.numbers, stamps.text, stream.options.get("sheet", "")
-    ):
-        times, values, lines = stamps.seconds(block) + stream.offset, block.numbers[:, : len(columns)], block.lines
+    for block in read_blocks(stream.path, layout, wanted, stream.options.get("sheet", "")):
+        times, values, lines = stamps.seconds(block) + stream.offset, block.values, block.lines
         if not (timed := np.isfinite(times)).all():
             untimed = int(np.count_nonzero(~np.isnan(values[~timed]).all(axis=1)))
             counts.untimed += untimed

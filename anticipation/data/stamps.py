@@ -19,6 +19,7 @@ from anticipation.data.times import EPOCH, EPOCH_SECONDS, SERIAL_DAYS, TimeColum
 if TYPE_CHECKING:
     from anticipation.data.blocks import Block
 
+_SAMPLE_ROWS = 120
 # Steps, in the file's own numbers, from which milliseconds are likelier than seconds.
 _LONGEST_PLAUSIBLE_STEP = {"acceleration": 4, "heart_rate": 200}
 
@@ -27,7 +28,7 @@ class Stamps:
     """Times the rows of one pass over a table.
 
     Attributes:
-        numbers: The time column if it holds numbers, to be read as a block's last.
+        numbers: The time column if it holds numbers.
         text: The time column if it holds text, after a date column if there is one.
         first: The first row's time: elapsed seconds, or a clock time.
     """
@@ -43,7 +44,11 @@ class Stamps:
                 f"{path} has no time column among {', '.join(layout.header[:30])}. Either "
                 f"{settings.ask('rate', 'its samples per second')}, or {settings.stream}_time, with the column's name."
             )
-        timed = [(line, cells) for line, cells in layout.rows if columns and not is_missing(cells[columns[-1]])]
+        timed = [
+            (line, cells)
+            for line, cells in layout.rows[:_SAMPLE_ROWS]
+            if columns and not is_missing(cells[columns[-1]])
+        ]
         if columns and not timed:
             raise InputError(f"{path} has no times in its column {layout.header[columns[-1]]!r}.")
         sample = [" ".join(cells[column] for column in columns) for _, cells in timed] or [device.start or "0"]
@@ -70,7 +75,7 @@ class Stamps:
         if not self.numbers:
             return start + self._row_numbers(block) / self._rate
         zero = (self.first - EPOCH).total_seconds() - start if isinstance(self.first, datetime) else 0.0
-        return (block.numbers[:, -1] - zero / self._scale) * self._scale
+        return (block.times - zero / self._scale) * self._scale
 
     def _read(self, cell: str) -> float | datetime:
         time = self._column.read(cell)
@@ -82,33 +87,30 @@ class Stamps:
         """A row of empty cells takes its turn, and a blank line does not."""
         numbers = (block.lines - self._timeless_lines).astype(np.float64)
         if len(block.blank):
-            numbers -= np.searchsorted(block.blank, block.lines)
-            numbers[np.isin(block.lines, block.blank)] = np.nan
+            numbers -= np.searchsorted(block.lines[block.blank], block.lines)
+            numbers[block.blank] = np.nan
             self._timeless_lines += len(block.blank)
         return numbers
 
     def _from_text(self, block: "Block") -> Times:
-        """Parse in full only the first cell of each minute; the others differ from it by their seconds."""
-        from anticipation.data.blocks import split_seconds
-
-        assert block.text is not None
-        seconds, starts = split_seconds(block.text)
-        minutes = np.full(len(starts), np.nan)
-        for run, (row, cell) in enumerate(zip(starts, block.text.gather(starts), strict=True)):
+        """Only the first cell of each minute is parsed in full."""
+        minutes = [np.nan]
+        for row, cell in block.texts.items():
+            minutes.append(np.nan)
             try:
-                if cell and not is_missing(cell := cell.strip()):
-                    minutes[run] = self._clock.seconds(self._read(cell)) - seconds[row]
+                if not is_missing(cell):
+                    minutes[-1] = self._clock.seconds(self._read(cell)) - block.times[row]
             except ValueError as error:
-                if not np.isnan(block.numbers[row]).all():
+                if not np.isnan(block.values[row]).all():
                     raise InputError(f"{self._path}, line {block.lines[row]}: {error}.") from None
-        return np.repeat(minutes, np.diff(starts, append=len(seconds))) + seconds
+        return np.repeat(minutes, np.diff([0, *block.texts, len(block.times)])) + block.times
 
 
 def _time_columns(path: Path, layout: Layout, settings: Settings) -> list[int]:
     """The time column, after the date column that it needs, if any."""
 
     def first(column: int) -> str:
-        return next(iter(layout.cells(column)), "")
+        return next(layout.cells(column), "")
 
     def preference(column: int) -> tuple[bool, bool, bool]:
         # Clock times line up with other streams; text is the phone's clock where numbers may be the sensor's own.

@@ -45,10 +45,13 @@ def encoding_of(path: Path, data: bytes) -> str:
     """The encoding of these bytes, among those that devices and spreadsheets write."""
     from charset_normalizer import from_bytes
 
-    match = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=float("inf")).best()
-    if match is None:
+    matches = from_bytes(
+        data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=float("inf"), steps=1, chunk_size=64
+    )
+    if not matches:
         raise InputError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252. Save it as CSV in UTF-8.")
-    return match.encoding
+    # Nearly any bytes are valid Windows-1252, so it comes last however well it scores.
+    return min((match.encoding for match in matches), key=lambda encoding: encoding == "cp1252")
 
 
 def refuse_past_size(path: Path, size: int) -> None:

@@ -21,11 +21,13 @@ class InputError(Exception):
     """Something that the user gave cannot be used. The message names the cause and the remedy."""
 
 
-def suggestion(given: str, valid: Iterable[str]) -> str:
+def suggestion(given: str, valid: Iterable[str], list_all: bool = True) -> str:
     """The remedy for a mistyped name: the nearest valid one, or else all of them."""
     names = sorted(valid)
     nearest = get_close_matches(given.lower(), names, n=1)
-    return f"Did you mean {nearest[0]!r}?" if nearest else f"Choose from: {', '.join(names)}."
+    if nearest:
+        return f"Did you mean {nearest[0]!r}?"
+    return f"Choose from: {', '.join(names)}." if list_all else ""
 
 
 def snap(times: ArrayLike) -> Times:

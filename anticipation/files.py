@@ -1,10 +1,14 @@
-"""Writing files so that a kill or a full disk never leaves half of one."""
+"""Writing files so that a kill or a full disk never leaves half of one, and noticing when one has changed."""
 
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import lru_cache
+from hashlib import sha256
 from pathlib import Path
 from uuid import uuid4
+
+_HASHED_WHOLE = 16 << 20
 
 
 @contextmanager
@@ -19,3 +23,24 @@ def published(path: Path) -> Iterator[Path]:
         if temporary.is_dir():
             shutil.rmtree(temporary)
         temporary.unlink(missing_ok=True)
+
+
+def fingerprint(path: Path) -> str:
+    """Identify a file, or a folder of files, by its content, so that it may be moved but not changed unnoticed.
+
+    A large file is known by its size, its modification time and its first bytes.
+    """
+    if path.is_dir():
+        entries = sorted((file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in path.iterdir())
+        return sha256(repr(entries).encode()).hexdigest()
+    status = path.stat()
+    return _hash_file(path, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+
+
+@lru_cache(maxsize=100_000)
+def _hash_file(path: Path, size: int, modified: int, _changed: int) -> str:
+    whole = size <= _HASHED_WHOLE
+    with path.open("rb") as file:
+        digest = sha256(file.read(size if whole else 1 << 20))
+    digest.update(b"" if whole else f"{size} {modified}".encode())
+    return digest.hexdigest()

@@ -8,6 +8,8 @@ from numpy.typing import ArrayLike
 
 from anticipation.core import Array, Series, Stream, Times, snap
 
+_TICKS_AT_ONCE = 1 << 15
+
 
 class Extractor(Protocol):
     """Turns the samples of one stream into feature rows.
@@ -23,6 +25,10 @@ class Extractor(Protocol):
     @property
     def rate(self) -> float:
         """Ticks per second. Rows are stamped with ticks, `k / rate`, and a tick may have any number of rows."""
+
+    @property
+    def width(self) -> int:
+        """The length of a row."""
 
     def read(self, source: Stream, ticks: Times) -> Iterator[Series]:
         """Yield, in order and in chunks of bounded size, at least the samples that the rows at `ticks` rest on."""
@@ -52,17 +58,37 @@ def last_tick(times: ArrayLike, rate: float) -> Array:
     return nearest - (tick_times(nearest, rate) > snap(times))
 
 
+def runs_of(numbers: Array) -> Array:
+    """Turn increasing integers into half-open runs, shape (runs, 2)."""
+    if not len(numbers):
+        return np.empty((0, 2), np.int64)
+    breaks = np.flatnonzero(np.diff(numbers) > 1)
+    return np.column_stack([numbers[np.r_[0, breaks + 1]], numbers[np.r_[breaks, -1]] + 1])
+
+
+def feed(extractor: Extractor, chunk: Series, ticks: Times, state: Any) -> Iterator[tuple[Series, int, Any]]:
+    """Call `extract` on a bounded number of ticks at a time, yielding the rows, that number and the state."""
+    while len(ticks) > _TICKS_AT_ONCE:
+        now, ticks = ticks[:_TICKS_AT_ONCE], ticks[_TICKS_AT_ONCE:]
+        used = chunk.count_until(now[-1])
+        rows, state = extractor.extract(chunk[:used], now, state)
+        chunk = chunk[used:]
+        yield rows, len(now), state
+    rows, state = extractor.extract(chunk, ticks, state)
+    yield rows, len(ticks), state
+
+
 def run_extractor(extractor: Extractor, chunks: Iterable[Series], ticks: Times) -> Iterator[tuple[Series, int]]:
     """Yield the rows at `ticks` piece by piece, each with the number of ticks that are done so far."""
-    state, done, chunk = None, 0, None
-    for chunk in chunks:
-        if len(chunk):
-            reached = int(np.searchsorted(ticks, chunk.times[-1], side="right"))
-            rows, state = extractor.extract(chunk, ticks[done:reached], state)
-            done = reached
+    state, done, last = None, 0, None
+    for chunk in filter(len, chunks):
+        last, reached = chunk, int(np.searchsorted(ticks, chunk.times[-1], side="right"))
+        for rows, count, state in feed(extractor, chunk, ticks[done:reached], state):  # noqa: B020
+            done += count
             yield rows, done
-            if done == len(ticks):
-                return
-    if chunk is not None:
-        # The last sample is held for a moment past the end of the file.
-        yield extractor.extract(chunk[:0], ticks[done:], state)[0], len(ticks)
+        if done == len(ticks):
+            return
+    # The last sample is held for a moment past the end of the file.
+    for rows, count, _ in feed(extractor, last[:0], ticks[done:], state) if last else ():
+        done += count
+        yield rows, done

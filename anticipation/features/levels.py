@@ -1,0 +1,59 @@
+"""How large a sensor's readings usually are, which gives away a wrong unit where no file states one."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from anticipation.core import Array, InputError
+
+BLOCK = 64
+"""Readings are judged by the median length of this many, which a knock or a fall does not move."""
+
+_STEADY = 4
+_TOLERANCE = 3
+# One g in the units that devices use: g, m/s², Empatica's 1/64 g and mg.
+_GRAVITIES = (1.0, 9.80665, 64.0, 1000.0)
+
+
+def lengths(values: Array) -> Array:
+    """The length of each reading of shape (n, channels) that is neither missing nor zero, as dropouts often are."""
+    norms = np.sqrt(np.einsum("ij,ij->i", values, values))
+    return norms[norms > 0]
+
+
+@dataclass(frozen=True)
+class Level:
+    """The 5th, 50th and 95th percentile of the readings' length."""
+
+    low: float
+    usual: float
+    high: float
+
+    @property
+    def steady(self) -> bool:
+        """Whether there is a level at all, as gravity gives acceleration and life gives a pulse."""
+        return 0 < self.high < _STEADY * self.low
+
+    @property
+    def gravity(self) -> float:
+        """What one g is in the unit of these readings, if their level shows it; else 1."""
+        return next((one for one in _GRAVITIES if self.steady and abs(self.usual / one - 1) < 0.25), 1.0)
+
+    def admits(self, length: float) -> bool:
+        """Whether readings of this length can be in the same unit."""
+        return not self.steady or self.low / _TOLERANCE < length < self.high * _TOLERANCE
+
+
+def common_level(name: str, levels: Mapping[Path, Level]) -> Level:
+    """The level of a stream over all its files. Acceleration that is plainly in two units is refused."""
+    level = Level(*np.median([[each.low, each.usual, each.high] for each in levels.values()], axis=0).tolist())
+    steady = sorted((each.usual, path) for path, each in levels.items() if each.high < 1.2 * each.low)
+    if name == "acceleration" and steady and steady[-1][0] > 7 * steady[0][0] > 7 * 0.75:
+        (small, first), (large, second) = steady[0], steady[-1]
+        raise InputError(
+            f"Acceleration rests at about {small:.3g} in {first} but {large:.3g} in {second}, so their units differ. "
+            "State each file's unit (g, m/s^2 or mg) in the manifest's column acceleration_unit."
+        )
+    return level

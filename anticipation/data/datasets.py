@@ -1,0 +1,49 @@
+"""The data sets that `data=` can name. Each is a function of plain arguments."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from anticipation.core import InputError, Recording
+from anticipation.data.hapt import read_hapt
+
+
+@dataclass(frozen=True)
+class DataSet:
+    """Recordings under a name for people.
+
+    Attributes:
+        generated: Whether a program made them up, so that scores on them show only that the code runs.
+    """
+
+    name: str
+    recordings: Sequence[Recording]
+    generated: bool = False
+
+
+def folder(root: Path | None, skip_bad_labels: bool = False, name: str | None = None) -> DataSet:
+    """Read a manifest, or a folder that holds `recordings.csv`."""
+    from anticipation.data.manifest import read_manifest
+
+    if root is None:
+        raise InputError(
+            f"Set data.root to the manifest of {name or 'your recordings'}, or to a folder that holds recordings.csv."
+        )
+    recordings = read_manifest(root, skip_bad_labels)
+    root = root.resolve()
+    home = root if root.is_dir() else root.parent
+    own_name = home.name if root.is_dir() or root.stem == "recordings" else f"{home.name}/{root.stem}"
+    return DataSet(name or own_name, recordings, (home / "GENERATED.txt").is_file())
+
+
+def demo(cache_dir: Path, root: Path | None = None, people: int = 6) -> DataSet:
+    """Generate the demo corpus on first use, in `root` or in the cache, and read it like any other."""
+    from anticipation.data.demo import generate_demo
+
+    manifest = generate_demo(root or cache_dir / f"demo-{people}", people)
+    return DataSet("demo", folder(manifest).recordings, generated=True)
+
+
+def hapt(root: Path | None, cache_dir: Path, url: str, sha256: str) -> DataSet:
+    """Read UCI's HAPT from `root`, or download it into the cache."""
+    return DataSet("hapt", read_hapt(root, cache_dir, url, sha256))

@@ -1,0 +1,158 @@
+"""Fitting, calibrating and choosing probes, on one shared matrix of products."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import Literal
+
+import numpy as np
+from scipy.optimize import minimize_scalar
+from scipy.special import log_softmax
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.linear_model import LogisticRegression
+from sklearn.svm import SVC
+
+from anticipation.core import Array, InputError
+from anticipation.data.splits import Fold
+from anticipation.predictors.probes import (
+    Comparison,
+    Linear,
+    NearestNeighbours,
+    Probe,
+    Scorer,
+    SupportVectorMachine,
+    softmax,
+)
+
+MOST_COMPARED = 15_000
+"""SVMs and k-NN compare every training example with every other, which takes 7 GB at this many."""
+
+# LIBSVM can take minutes over the last digits of a linear SVM whose classes overlap; its answers settle long before.
+_SVM_STEPS_PER_EXAMPLE = 200
+
+
+@dataclass(frozen=True)
+class ProbeSettings:
+    """Which classifier to put on the features; `auto` is the best of the paper's twelve on inner folds.
+
+    Attributes:
+        c: The inverse strength of regularisation, for SVMs and logistic regression.
+    """
+
+    name: Literal["svm_linear", "svm_rbf", "knn", "logistic", "auto"]
+    k: int = 5
+    weights: Literal["uniform", "distance"] = "distance"
+    c: float = 1.0
+
+    def __post_init__(self) -> None:
+        if not (self.k >= 1 and self.c > 0):
+            raise InputError("probe.k must be 1 or more, and probe.c above 0.")
+
+    @property
+    def label(self) -> str:
+        """Such as `svm_rbf` or `knn_5_distance`."""
+        return f"knn_{self.k}_{self.weights}" if self.name == "knn" else self.name
+
+
+PAPER_PROBES = (
+    ProbeSettings("svm_linear"),
+    ProbeSettings("svm_rbf"),
+    *(ProbeSettings("knn", k, "uniform") for k in (1, 3, 5, 7, 9)),
+    *(ProbeSettings("knn", k, "distance") for k in (1, 3, 5, 7, 9)),
+)
+
+
+def fit_scorer(settings: ProbeSettings, training: Comparison, labels: Array) -> Scorer:
+    """Fit to training vectors compared with themselves. Every label from 0 to the highest must occur."""
+    if settings.name == "knn":
+        return NearestNeighbours(min(settings.k, len(labels)), settings.weights, labels)
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        warnings.filterwarnings("ignore", message="The number of unique classes")
+        if settings.name == "logistic":
+            return _fit_logistic(training.support, labels, settings.c)
+        # On standardised features this is scikit-learn's gamma="scale".
+        variance = training.squared_distances.mean() / 2
+        gamma = None if settings.name == "svm_linear" else float(1 / variance if variance > 0 else 1)
+        machine = SVC(C=settings.c, kernel="precomputed", max_iter=_SVM_STEPS_PER_EXAMPLE * len(labels))
+        machine.fit(training.kernel(gamma), labels)
+    # scikit-learn turns LIBSVM's signs round when there are two classes.
+    sign = -1 if len(machine.classes_) == 2 else 1
+    return SupportVectorMachine(
+        gamma, machine.support_, machine.n_support_, sign * machine.dual_coef_, sign * machine.intercept_
+    )
+
+
+def _fit_logistic(vectors: Array, labels: Array, c: float) -> Linear:
+    model = LogisticRegression(C=c, max_iter=200).fit(vectors, labels)
+    weights, intercepts = model.coef_.T, model.intercept_
+    if len(model.classes_) == 2:
+        weights, intercepts = weights * [-0.5, 0.5], intercepts * [-0.5, 0.5]
+    return Linear(weights, intercepts)
+
+
+def calibrate(checks: Sequence[tuple[Array, Array]]) -> tuple[float, float]:
+    """The inverse temperature that fits (scores, labels) of unseen examples best, and its log loss."""
+    count = sum(len(labels) for _, labels in checks)
+    # As in Platt's method, a few right answers must not pass for certainty.
+    doubt = 1 / (count + 2)
+
+    def loss(log_sharpness: float) -> float:
+        total = 0.0
+        for scores, labels in checks:
+            logs = log_softmax(np.exp(log_sharpness) * scores, axis=1)
+            total -= (1 - doubt) * logs[np.arange(len(labels)), labels].sum() + doubt * logs.mean(axis=1).sum()
+        return total / count
+
+    best = minimize_scalar(loss, bounds=(-6, 5), method="bounded", options={"xatol": 1e-2})
+    return float(np.exp(best.x)), float(best.fun)
+
+
+class ProbeBench:
+    """Any number of probes on one set of training vectors.
+
+    Args:
+        vectors: Shape (n, d).
+        labels: Class numbers; every one from 0 to the highest occurs.
+        checks: Inner folds whose held-out vectors nothing has been trained on, not even the encoder that made
+            them. Calibration and `auto` use those alone.
+    """
+
+    def __init__(self, vectors: Array, labels: Array, checks: Sequence[Fold]) -> None:
+        self._vectors, self._labels = vectors, labels
+        precise = vectors.astype(np.float64)
+        self._all = Comparison(precise, precise)
+        self._checks = []
+        for fold in checks:
+            known, training_labels = np.unique(labels[fold.train], return_inverse=True)
+            test = fold.test[np.isin(labels[fold.test], known)]
+            parts = self._all.part(fold.train, fold.train), self._all.part(test, fold.train)
+            self._checks.append((*parts, training_labels, np.searchsorted(known, labels[test])))
+        self._calibration = cache(self._calibrate)
+
+    def _calibrate(self, settings: ProbeSettings) -> tuple[float, float]:
+        return calibrate(
+            [
+                (fit_scorer(settings, training, labels).scores(test), answers)
+                for training, test, labels, answers in self._checks
+            ]
+        )
+
+    def choose(self, settings: ProbeSettings) -> ProbeSettings:
+        """Resolve `auto` to the probe with the lowest calibrated log loss on the checks."""
+        if settings.name != "auto":
+            return settings
+        return min(PAPER_PROBES, key=lambda candidate: self._calibration(candidate)[1])
+
+    def fit(self, settings: ProbeSettings) -> Probe:
+        """Fit one probe to all the vectors."""
+        settings = self.choose(settings)
+        scorer = fit_scorer(settings, self._all, self._labels)
+        support = self._vectors[:0] if isinstance(scorer, Linear) else self._vectors
+        return Probe(support, scorer, self._calibration(settings)[0])
+
+    def grid(self, queries: Array) -> dict[str, Array]:
+        """The probabilities of each of the paper's twelve probes for vectors of shape (m, d)."""
+        comparison = Comparison(queries, self._all.support)
+        probes = {settings.label: self.fit(settings) for settings in PAPER_PROBES}
+        return {name: softmax(probe.sharpness * probe.scorer.scores(comparison)) for name, probe in probes.items()}

@@ -1,0 +1,207 @@
+"""A trained model, as users hold it."""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, fields, replace
+from datetime import datetime
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from anticipation.core import InputError, Recording, Seconds, suggestion
+from anticipation.data.examples import Task
+from anticipation.features.given import DIARY, Clock
+from anticipation.features.levels import Level
+from anticipation.features.sources import Source
+from anticipation.predictors.predictor import Predictor
+from anticipation.streaming.inlets import kind_of
+from anticipation.streaming.replay import Feeder, file_feeders, replay
+from anticipation.streaming.storage import read_model, write_model
+from anticipation.streaming.stream import Answers, Stream
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+AnyPath = str | os.PathLike[str]
+
+
+@dataclass(frozen=True, repr=False)
+class Model:
+    """A predictor with the recipes of its inputs. It never changes, so one model serves any number of streams.
+
+    Attributes:
+        sources: What makes each of the predictor's tracks.
+        levels: How large each sensor's readings were in training.
+        training: The experiment and the data set that it comes from.
+        scores: Held-out scores of the same method, from cross-validation; empty if there was none.
+    """
+
+    predictor: Predictor
+    sources: Mapping[str, Source]
+    levels: Mapping[str, Level]
+    task: Task
+    training: Mapping[str, Any]
+    scores: Mapping[str, float]
+
+    def __repr__(self) -> str:
+        return f"<{self.training['experiment']} model: {', '.join(self.streams)} -> {len(self.activities)} activities>"
+
+    @property
+    def activities(self) -> tuple[str, ...]:
+        """What it can answer."""
+        return self.predictor.classes
+
+    @property
+    def streams(self) -> dict[str, dict[str, Any]]:
+        """What it takes: each stream's kind and, where it has them, its channels and unit or its width."""
+        streams: dict[str, dict[str, Any]] = {}
+        for source in self.sources.values():
+            if not isinstance(source, Clock):
+                kind = kind_of(source)
+                keys = {"sensor": ("channels", "unit"), "features": ("width",), "labels": ("columns",)}.get(kind, ())
+                streams[source.stream] = {"kind": kind, **{key: getattr(source, key) for key in keys}}
+        return streams
+
+    def save(self, folder: AnyPath, pack_backbone: bool = False) -> None:
+        """Write a new folder that `anticipation.load` reads. With `pack_backbone` it needs no network to load."""
+        description = {"activities": self.activities, "streams": self.streams, "task": self.task.name}
+        description |= {"lead": self.task.lead, "training": dict(self.training), "scores": dict(self.scores)}
+        parts = {field.name: getattr(self, field.name) for field in fields(self)}
+        write_model(Path(folder), description, parts, pack_backbone)
+
+    def stream(self, every: Seconds = 0.5, started_at: datetime | None = None) -> Stream:
+        """Begin a recording, to which samples are pushed as they come.
+
+        Args:
+            every: Seconds between predictions.
+            started_at: The local clock time of second 0, for models that use the time of day.
+        """
+        for source in self.sources.values():
+            # Loading a network takes seconds, which the first frame must not wait for.
+            _ = source.width
+        return Stream(self.predictor, self.sources, self.levels, every, started_at)
+
+    def predict(
+        self,
+        manifest: AnyPath | None = None,
+        /,
+        *,
+        every: Seconds = 0.5,
+        started_at: datetime | None = None,
+        without: Sequence[str] = (),
+        **streams: Any,
+    ) -> "pd.DataFrame":
+        """Predict along a manifest's recordings, or along one that is given stream by stream.
+
+        Args:
+            manifest: A manifest, or a folder that holds `recordings.csv`.
+            every: Seconds between predictions.
+            started_at: As for `stream`.
+            without: The model's streams to do without. Any other that is absent is an error.
+            streams: For each stream a path, or `(times, values)` or `(times, values, unit)` as for `Stream.push`.
+                A manifest's other columns, such as `labels` or `acceleration_unit`, can be given here too.
+
+        Returns:
+            The columns `recording`, `time`, `predicted`, and `p_<activity>` for each activity.
+        """
+        import pandas as pd
+
+        arrays = {
+            name: given for name, given in streams.items() if not isinstance(given, str | float | int | os.PathLike)
+        }
+        recordings = self.recordings(manifest, {**streams, "started_at": started_at}, without, in_memory=list(arrays))
+        tables = [
+            pd.DataFrame(self.columns(recording.id, answers))
+            for recording in recordings
+            for answers in self.replay(recording, every, arrays)
+        ]
+        nothing = Answers(np.empty(0), np.empty((0, len(self.activities))), {})
+        return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame(self.columns("", nothing))
+
+    def recordings(
+        self,
+        manifest: AnyPath | None,
+        cells: Mapping[str, Any],
+        without: Sequence[str] = (),
+        in_memory: Sequence[str] = (),
+    ) -> list[Recording]:
+        """The recordings to predict along, once it is sure that none of the model's streams is absent from all.
+
+        Args:
+            manifest: A manifest, if the recordings are not given by `cells`.
+            cells: One recording, as the cells of a manifest's row.
+            without: Streams that the user chooses to leave out.
+            in_memory: Streams that come from no file.
+        """
+        from anticipation.data.manifest import read_manifest, read_row
+        from anticipation.data.settings import LABEL_SETTINGS, STREAM_SETTINGS
+
+        for name in (*without, *in_memory):
+            if name not in self.streams:
+                raise InputError(f"The model uses no stream {name!r}. {suggestion(name, self.streams)}")
+        cells = {column: cell for column, cell in cells.items() if cell is not None and column not in in_memory}
+        columns = {*self.streams, DIARY, "started_at", "timezone", "recording", "subject"}
+        columns |= {f"{name}_{key}" for name in self.streams for key in STREAM_SETTINGS}
+        columns |= {f"{DIARY}_{key}" for key in LABEL_SETTINGS}
+        if unknown := next((column for column in cells if column not in columns), None):
+            raise InputError(
+                f"{unknown!r} is no setting, and the model takes {', '.join(self.streams)}. {suggestion(unknown, columns, list_all=False)}"
+            )
+        if manifest is not None and (cells or in_memory):
+            raise InputError(
+                f"Give a manifest or single files, not both. Move {[*cells, *in_memory][0]} into the manifest."
+            )
+        files = [Path(cells[name]) for name in (*self.streams, DIARY) if name in cells]
+        if manifest is not None:
+            recordings = read_manifest(Path(manifest))
+        elif files:
+            recordings = [read_row({"recording": files[0].name.split(".")[0] or "recording", **cells})]
+        else:
+            start = cells.get("started_at")
+            recordings = [
+                Recording("recording", started_at=datetime.fromisoformat(start) if isinstance(start, str) else start)
+            ]
+        present = {*in_memory, *(name for recording in recordings for name in recording.streams)}
+        present |= {DIARY for recording in recordings if recording.intervals}
+        if absent := [name for name in self.streams if name not in (*present, *without)]:
+            choice = (
+                f", or predict less surely with without=[{','.join(absent)}]" if len(absent) < len(self.streams) else ""
+            )
+            raise InputError(f"The model also needs {' and '.join(absent)}. Give that{choice}.")
+        if set(self.streams) <= set(without):
+            raise InputError("without= leaves the model no stream at all.")
+        return [
+            replace(recording, streams={name: file for name, file in recording.streams.items() if name not in without})
+            for recording in recordings
+        ]
+
+    def replay(
+        self, recording: Recording, every: Seconds, arrays: Mapping[str, Any] | None = None
+    ) -> Iterator[Answers]:
+        """Yield a recording's predictions a stretch at a time, in bounded memory."""
+        stream = self.stream(every, recording.started_at)
+        feeders = file_feeders(stream, self.sources, recording)
+        for name, given in (arrays or {}).items():
+            if not (isinstance(given, tuple | list) and len(given) in (2, 3)):
+                raise InputError(f"Give {name} as a path, or as (times, values) or (times, values, unit).")
+            samples, unit = stream.inlets[name].shape(*given)
+            if not np.isfinite(samples.times).all() or (np.diff(samples.times) < 0).any():
+                raise InputError(f"The times of {name!r} must be numbers in increasing order. Sort the samples.")
+            feeders.append(Feeder(iter([samples]), partial(stream.take, name, unit=unit)))
+        return (answers for answers in replay(stream, feeders) if len(answers.times))
+
+    def columns(self, recording: str, answers: Answers) -> dict[str, Any]:
+        """Predictions as the columns of `predict`'s table."""
+        return {
+            "recording": np.full(len(answers.times), recording),
+            "time": answers.times,
+            "predicted": np.array(self.activities)[answers.probabilities.argmax(axis=1)],
+            **{f"p_{name}": column for name, column in zip(self.activities, answers.probabilities.T, strict=True)},
+        }
+
+
+def load(folder: AnyPath) -> Model:
+    """Open a saved model. No code in the folder is run."""
+    return Model(**read_model(Path(folder).expanduser()))

@@ -1,0 +1,131 @@
+"""Checking what was typed, and quoting it, before Hydra parses it."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import pairwise, product
+from pathlib import Path
+from typing import Any
+
+from hydra import compose, initialize_config_dir
+from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.core.override_parser.types import Quote, QuotedString
+from hydra.errors import HydraException
+from omegaconf import OmegaConf
+from yaml import YAMLError
+
+from anticipation.core import InputError, suggestion
+
+_PACKAGE = Path(__file__).resolve().parents[1]
+CONF = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent / "conf"
+
+_PATHS = {
+    *("data.root", "cache_dir", "backbone.weights", "runs", "model", "output", "database", "root"),
+    *("hydra.run.dir", "hydra.sweep.dir"),
+}
+_CONFIG_DIR = ("-cd", "--config-dir")
+_ASSIGNMENT = re.compile(r"(\+{0,2})([^=\s~-][^=]*)=(.*)", re.DOTALL)
+
+
+def flatten(settings: Mapping[Any, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """Every leaf of nested settings, under its dotted key."""
+    for key, value in settings.items():
+        if isinstance(value, Mapping) and value:
+            yield from flatten(value, f"{prefix}{key}.")
+        else:
+            yield f"{prefix}{key}", value
+
+
+def quoted(text: str) -> str:
+    """Text that Hydra takes literally."""
+    return QuotedString(text, Quote.single).with_quotes()
+
+
+def _values(key: str, value: str, sweep: bool, literal: bool) -> str:
+    if value[:1] in ("'", '"') or value == "null":
+        return value
+    if literal:
+        several = sweep and not Path(value).exists()
+        return ",".join(map(quoted, value.split(",") if several else [value]))
+    try:
+        OverridesParser.create().parse_overrides([f"{key}={value}"])
+    except HydraException:
+        # Hydra's grammar has no accents; between its brackets and commas, anything else is text.
+        return re.sub(r"[^\[\],]+", lambda word: quoted(word[0].strip()), value)
+    return value
+
+
+def _choices(key: str, value: str, folders: Sequence[Path]) -> list[str]:
+    """The options that an override of a group names, all of which must exist."""
+    options = [file.stem for folder in folders for file in (folder / key).glob("*.yaml")]
+    if value.startswith("glob("):
+        return options
+    chosen = [word.strip("'\" ") for word in value.split(",")]
+    for choice in chosen:
+        if choice not in options:
+            raise InputError(f"There is no {key} {choice!r}. {suggestion(choice, options)}")
+    return chosen
+
+
+def _known_keys(config_name: str, groups: Mapping[str, Sequence[str]], folders: Sequence[Path]) -> set[str]:
+    keys: set[str] = set()
+    with initialize_config_dir(str(CONF), version_base="1.3"):
+        # The options of these two groups differ in their keys; those of the others do not.
+        varied = {group: groups[group] for group in ("experiment", "data", "logger") if group in groups}
+        for choice in product(*varied.values()):
+            overrides = [
+                f"{'+' * (group == 'experiment')}{group}={name}" for group, name in zip(varied, choice, strict=True)
+            ]
+            overrides += [f"hydra.searchpath=[{quoted(f'file://{folder.resolve()}')}]" for folder in folders[1:]]
+            try:
+                settings = OmegaConf.to_container(compose(config_name, overrides))
+            except (HydraException, YAMLError) as error:
+                raise InputError(f"The settings cannot be composed: {error}") from error
+            keys |= {key for key, _ in flatten(settings)}  # type: ignore[arg-type]
+    return keys
+
+
+def prepare(config_name: str, arguments: Sequence[str], sweep: bool) -> list[str]:
+    """Turn the command line into one that Hydra accepts, or say what is wrong with it.
+
+    A command whose settings have the key `cells` takes any other key as a cell of a manifest's row.
+    """
+    flags, typed, takes_value = [], {}, False
+    for argument in arguments:
+        if not takes_value and (match := _ASSIGNMENT.fullmatch(argument)):
+            typed[match[2]] = match[3]
+        elif takes_value or argument.startswith("-"):
+            flags.append(argument)
+            takes_value = argument in ("-c", "--cfg", "-p", "--package", "-i", "--info", *_CONFIG_DIR)
+        else:
+            raise InputError(f"{argument!r} is not a setting. Write KEY=VALUE, in quotes if it has a space.")
+    groups: dict[str, list[str]] = {}
+    folders = [CONF, *(Path(value) for flag, value in pairwise(flags) if flag in _CONFIG_DIR)]
+    if config_name == "config":
+        typed = {"experiment": "baseline", **({"data": "folder"} if "data.root" in typed else {}), **typed}
+        names = {folder.name for folder in CONF.iterdir() if folder.is_dir()} - {"settings"}
+        groups = {key: _choices(key, value, folders) for key, value in typed.items() if key in names}
+    known = _known_keys(config_name, groups, folders)
+    overrides = []
+    for key, value in typed.items():
+        prefix, literal = "+" * (key == "experiment"), key in _PATHS
+        if key.startswith("trainer.") and key not in known:
+            prefix = "+"
+        elif key.startswith("hydra.launcher."):
+            prefix = "++"
+        elif not (key in known or key in groups or key.startswith(("hydra.", "hydra/"))):
+            names = (known - {"cells"}) | (
+                {"task", "probe", "backbone", "data", "logger", "experiment"} if groups else set()
+            )
+            nearest = suggestion(key, (name for name in names if not name.startswith("method.")), list_all=False)
+            if "cells" not in known or not re.fullmatch(r"\w+", key, re.ASCII):
+                raise InputError(f"There is no setting {key!r}. {nearest or 'See --help.'}")
+            prefix, key, literal = "+", f"cells.{key}", True
+        overrides.append(f"{prefix}{key}={_values(key, value, sweep, literal)}")
+    for override in overrides:
+        try:
+            [parsed] = OverridesParser.create().parse_overrides([override])
+        except HydraException as error:
+            raise InputError(f"{override} cannot be understood. Put its value in quotes.") from error
+        if parsed.is_sweep_override() and not sweep:
+            raise InputError(f"{override} gives several values. Add -m to sweep over them, or write a list as [a,b].")
+    return [*overrides, *flags]

@@ -1,0 +1,3 @@
+_target_: anticipation.data.datasets.folder
+root: null
+skip_bad_labels: false

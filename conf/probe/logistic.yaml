@@ -1,0 +1,5 @@
+_target_: anticipation.training.probes.ProbeSettings
+name: logistic
+k: 5
+weights: distance
+c: 1.0

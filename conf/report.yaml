@@ -1,0 +1,9 @@
+defaults:
+  - settings/hydra
+  - _self_
+
+runs: outputs
+
+hydra:
+  run:
+    dir: .

@@ -1,0 +1,14 @@
+# @package _global_
+defaults:
+  - override /hydra/job_logging: none
+
+hydra:
+  # A job makes its own folder inside these, named after its settings, so that running it again finds it.
+  run:
+    dir: outputs
+  sweep:
+    dir: outputs/sweep
+    subdir: ""
+  output_subdir: null
+  job:
+    chdir: false

@@ -15,8 +15,9 @@ from anticipation.evaluation import wording
 from anticipation.evaluation.metrics import Scorer, quality
 from anticipation.evaluation.outcomes import MODEL, Outcomes, within_top
 from anticipation.evaluation.records import read_run
+from anticipation.evaluation.runs import FAILED, FINISHED
 
-FINISHED, FAILED, STARTED = "finished.json", "failed.txt", "config.yaml"
+STARTED = "config.yaml"
 
 
 @dataclass(frozen=True, slots=True)

@@ -10,7 +10,7 @@ from anticipation.core import InputError
 from anticipation.evaluation import wording
 from anticipation.evaluation.console import print_table
 from anticipation.evaluation.metrics import SCORES
-from anticipation.evaluation.pooling import FINISHED, STARTED, Configuration, find_runs, studies_of
+from anticipation.evaluation.pooling import STARTED, Configuration, find_runs, studies_of
 from anticipation.evaluation.report.study import (
     Study,
     by_modalities,
@@ -19,6 +19,7 @@ from anticipation.evaluation.report.study import (
     study_title,
     write_study_page,
 )
+from anticipation.evaluation.runs import FINISHED
 from anticipation.evaluation.spreadsheet import write_csv
 
 
@@ -31,13 +32,15 @@ def summarize(runs: Path) -> Path:
     if not runs.is_dir():
         raise InputError(f"{runs} is not a folder. Give runs= the folder that holds the runs, such as outputs.")
     finished, problems = find_runs(runs)
-    reasons = [f"{runs / folder}: {reason}" for folder, reason in problems.items()]
     if not finished:
         raise InputError(
             f"{runs} holds no finished run. "
-            + (reasons[0] if reasons else "Give runs= a folder that the train command wrote to, such as outputs.")
+            + next(_reasons(runs, problems), "Give runs= a folder that the train command wrote to, such as outputs.")
         )
     studies = studies_of(finished)
+    used = {run.folder for study in studies for configuration in study for run in configuration.runs}
+    repeated = "Repeated: a newer run has the same labels, settings, seed and held-out examples."
+    problems |= {run.folder: repeated for run in finished if run.folder not in used}
     rows = [row for study in studies for configuration in study for row in _rows(configuration)]
     table = pl.DataFrame(rows, infer_schema_length=None)
     write_csv(runs / "summary.csv", table.select(pl.exclude("folders"), "folders"))
@@ -45,8 +48,12 @@ def summarize(runs: Path) -> Path:
     page = runs / ("summary.html" if is_run else "report.html")
     write_study_page(page, studies, problems)
     for study in studies:
-        _print(study, study_title(study, studies), reasons if study is studies[-1] else [])
+        _print(study, study_title(study, studies), list(_reasons(runs, problems)) if study is studies[-1] else [])
     return page
+
+
+def _reasons(runs: Path, problems: Mapping[Path, str]) -> Iterator[str]:
+    return (f"{runs / folder}: {reason}" for folder, reason in problems.items())
 
 
 def _rows(configuration: Configuration) -> Iterator[dict[str, Any]]:

@@ -117,12 +117,9 @@ def method_note(metrics: Mapping[str, Any]) -> str:
 
 def omissions(metrics: Mapping[str, Any]) -> list[str]:
     """What was dropped, and how much input was missing."""
-    dropped = [f"{count:,} ({reason})" for reason, count in metrics["dropped"].items() if count]
+    dropped = [f"Dropped {counted(count, 'example')}: {why}." for why, count in metrics["dropped"].items() if count]
     missing = [f"{stream} {percent(share)}" for stream, share in metrics["missing"].items() if share]
-    return [
-        f"Examples dropped: {', '.join(dropped) or 'none'}.",
-        f"Input missing: {', '.join(missing) or 'none'}.",
-    ]
+    return [*(dropped or ["No example was dropped."]), f"Input missing: {', '.join(missing) or 'none'}."]
 
 
 def remarks(overview: Mapping[str, Any], setup: Mapping[str, Any]) -> list[str]:

@@ -83,7 +83,14 @@ def test_the_closing_table_shows_baselines_and_names_as_text(run, capsys):
     printed = " ".join(capsys.readouterr().out.split())
     for scores in (metrics, *metrics["baselines"].values()):
         assert f"{scores['accuracy']:.1%} (" in printed
-    for text in ("<b>[red]", "[/video] 25.0%", "3 (too early)", "p = 0.008", "generated", "not beat the elapsed-time"):
+    for text in (
+        "<b>[red]",
+        "[/video] 25.0%",
+        "3 examples: too",
+        "p = 0.008",
+        "generated",
+        "not beat the elapsed-time",
+    ):
         assert text in printed
     assert "\x1b[2J" not in printed
 

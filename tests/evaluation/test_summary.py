@@ -74,6 +74,7 @@ def test_a_repeated_run_counts_once(finish, tmp_path):
     newest = finish("b", make_results(skill=3))
     (row,) = summary_rows(tmp_path)
     assert (row["folders"], float(row["accuracy"])) == ("b", newest["accuracy"])
+    assert "Repeated" in (tmp_path / "report.html").read_text("utf-8")
 
 
 def test_other_settings_or_data_are_kept_apart_and_named(finish, tmp_path):

@@ -91,7 +91,6 @@ def reliability_diagram(bands: Sequence[Mapping[str, float]]) -> Plot:
     def draw(axes: "Axes") -> None:
         stated, right, counts = np.transpose([(b["confidence"], b["accuracy"], b["examples"]) for b in bands])
         axes.plot([0, 1], [0, 1], "--", color=GREY, linewidth=1)
-        axes.plot(stated, right, color=ACCENT, linewidth=1)
         axes.scatter(stated, right, s=8 + 120 * counts / counts.max(), color=ACCENT, clip_on=False, zorder=3)
         percent_axis(axes, "Share of answers that are right")
         axes.set_xticks(axes.get_yticks(), [label.get_text() for label in axes.get_yticklabels()])

@@ -146,10 +146,9 @@ def _plots(results: Results, metrics: Metrics) -> Iterator[Section]:
         yield Section("Training", [curves, "One line per fold."], wide=False)
     if results.embeddings:
         points, labels = project(results, 2)
-        note = (
-            f"{counted(len(labels), 'held-out example')} of fold {results.folds[0]}. Dots are Unknown clips and "
-            "crosses are Activity clips. Training pulls those of one activity together."
-        )
+        note = f"{counted(len(labels), 'held-out example')} of fold {results.folds[0]}, as the probe sees them."
+        if len(points) > 1:
+            note += " Dots are Unknown clips and crosses are Activity clips."
         yield Section("Embeddings", [figures.embedding_map(points, labels), note], wide=False)
 
 

@@ -17,18 +17,18 @@ _PAPER_TABLES = {
     "siamese_cnn": "Siamese 1D CNN (Rotondo et al., Table 7)",
 }
 # The groups of settings that decide what a probe on raw features is given.
-_INPUT_SETTINGS = ("data", "task", "split", "backbone", "features")
+_INPUT_SETTINGS = ("data", "task", "split", "backbone", "pyramid")
 
 Study = Sequence[Configuration]
 
 
 def write_study_page(path: Path, studies: Sequence[Study], problems: Mapping[Path, str]) -> None:
-    """Write each study's headlines and grids, after the runs that have no scores."""
+    """Write each study's headlines and grids, after the runs that are left out and why."""
     sections = []
     if problems:
         rows = [(folder.as_posix(), reason) for folder, reason in problems.items()]
-        remark = Remark(f"The tables below leave out {counted(len(rows), 'run')} without scores.")
-        sections.append(Section("Failed and unfinished runs", [remark, Table([], rows, style="words")]))
+        remark = Remark(f"The tables below leave out {counted(len(rows), 'run')}.")
+        sections.append(Section("Runs left out", [remark, Table([], rows, style="words")]))
     for study in studies:
         sections.append(_headlines(study, study_title(study, studies)))
         sections += _grids(study)
@@ -53,7 +53,7 @@ def study_remarks(study: Study) -> list[str]:
     behind = sum(any(wording.behind(gain) for gain in gains.values()) for gains in tests)
     if behind:
         verb = "does" if behind == 1 else "do"
-        share = f"{behind} of {counted(len(study), 'configuration')}"
+        share = f"{behind} of {len(study)} configurations" if len(study) > 1 else "The model"
         said.append(f"{share} {verb} not beat the elapsed-time baseline. {wording.ELAPSED_TIME}")
     if len({configuration.examples for configuration in study}) > 1:
         said.append("The rows are scored on different examples, so compare them with care.")

@@ -3,14 +3,13 @@
 OpenCV's own function exposes neither, and tracks that follow it are mostly different tracks.
 """
 
-import math
-
 import cv2
 import numpy as np
 
 from anticipation.core import Array
 from anticipation.features.trajectories.median import median_filter
 from anticipation.features.trajectories.pyramids import RATIO, flow_pyramid
+from anticipation.features.trajectories.rows import PAD, padded_rows, repeat_edges
 from anticipation.features.trajectories.simd import (
     LANES,
     Vector,
@@ -33,7 +32,6 @@ from anticipation.features.trajectories.simd import (
 _TERMS = 5  # Of a fit: b_x, b_y, a_xx, a_yy, a_xy / 2. Of the equations: G_xx, G_xy, G_yy, v_x, v_y.
 _FIT_RADIUS = 7
 _BLUR_RADIUS = 5
-_PAD = LANES
 _RING = 2 * _BLUR_RADIUS + 2
 
 
@@ -58,7 +56,7 @@ def quadratic_fits(frame: Array) -> list[Array]:
         fit = np.empty(image.size * _TERMS + LANES, np.float32)
         fit[-LANES:] = 0
         fits.append(fit[:-LANES].reshape(*image.shape, _TERMS))
-        _fit(image, fits[-1], aligned(3, _padded(image.shape[1])))
+        _fit(image, fits[-1], padded_rows(3, image.shape[1]))
     return fits
 
 
@@ -67,26 +65,15 @@ def optical_flow(earlier: list[Array], later: list[Array]) -> list[Array]:
     flows: list[Array] = []
     for first, second in zip(earlier[::-1], later[::-1], strict=True):
         height, width = first.shape[:2]
+        flow = padded_rows(2, height, width)
         if flows:
-            flow = aligned(2, height, width)
-            for coarse, fine in zip(flows[-1] * RATIO, flow, strict=True):
+            for coarse, fine in zip(flows[-1], flow[..., PAD : PAD + width], strict=True):
                 cv2.resize(coarse, (width, height), dst=fine)
         else:
-            flow = np.zeros((2, height, width), np.float32)
+            flow.fill(0)
         _refine(first, second, flow, *_buffers(width))
-        flows.append(median_filter(flow))
+        flows.append(median_filter(flow, width))
     return flows[::-1]
-
-
-def _padded(width: int) -> int:
-    return math.ceil(width / LANES) * LANES + 2 * _PAD
-
-
-@inlined
-def _repeat_edges(rows: Array, width: int) -> None:
-    for row in range(len(rows)):
-        store(rows, row * rows.shape[1], repeat(rows[row, _PAD]))
-        store(rows, row * rows.shape[1] + _PAD + width, repeat(rows[row, _PAD + width - 1]))
 
 
 @inlined
@@ -117,15 +104,15 @@ def _fit(image: Array, fit: Array, rows: Array) -> None:
                 value += (after + before) * _VALUE[step]
                 slope += (after - before) * _SLOPE[step]
                 curve += (after + before) * _CURVE[step]
-            store(rows, _PAD + x, value)
-            store(rows, _PAD + x + pitch, slope)
-            store(rows, _PAD + x + 2 * pitch, curve)
-        _repeat_edges(rows, width)
+            store(rows, PAD + x, value)
+            store(rows, PAD + x + pitch, slope)
+            store(rows, PAD + x + 2 * pitch, curve)
+        repeat_edges(rows, width)
         for start in range(0, width, LANES):
             x = min(start, width - LANES)
-            _, b_x, a_xx = _filter_row(rows, _PAD + x)
-            b_y, a_xy, _ = _filter_row(rows, _PAD + x + pitch)
-            a_yy = _filter_row(rows, _PAD + x + 2 * pitch)[0]
+            _, b_x, a_xx = _filter_row(rows, PAD + x)
+            b_y, a_xy, _ = _filter_row(rows, PAD + x + pitch)
+            a_yy = _filter_row(rows, PAD + x + 2 * pitch)[0]
             pixels = transposed((b_x, b_y, a_xx, a_yy, a_xy * 0.5, repeat(0), repeat(0), repeat(0)))
             for lane in range(LANES):
                 store(fit, (y * width + x + lane) * _TERMS, pixels[lane])
@@ -138,13 +125,19 @@ def _edge_weight(position: Vector, size: int) -> Vector:
 
 
 @inlined
-def _locate(flow: Array, y: int, corners: Array, weights: Array) -> None:
+def _motion(flow: Array, y: int, x: int, gain: float) -> tuple[Vector, Vector]:
+    _, height, pitch = flow.shape
+    return load(flow, y * pitch + PAD + x) * gain, load(flow, (height + y) * pitch + PAD + x) * gain
+
+
+@inlined
+def _locate(flow: Array, gain: float, y: int, corners: Array, weights: Array) -> None:
     """Where each pixel of a row lands: the top-left neighbour, and the four neighbours' weights (0 if outside)."""
-    _, height, width = flow.shape
+    height, width = flow.shape[1], len(corners)
     for start in range(0, width, LANES):
         x = min(start, width - LANES)
-        to_x = lane_numbers() + x + load(flow, y * width + x)
-        to_y = y + load(flow, (height + y) * width + x)
+        d_x, d_y = _motion(flow, y, x, gain)
+        to_x, to_y = lane_numbers() + x + d_x, y + d_y
         left, top = floor(to_x), floor(to_y)
         column, row = minimum(maximum(left, 0), width - 2), minimum(maximum(top, 0), height - 2)
         inside = if_less((left - column) * (left - column) + (top - row) * (top - row), 0.5, 1, 0)
@@ -170,10 +163,9 @@ def _sample(fit: Array, corners: Array, weights: Array, x: int) -> Vector:
 
 
 @inlined
-def _equations(earlier: Array, sampled: Array, weights: Array, flow: Array, y: int, ring: Array) -> None:
+def _equations(earlier: Array, sampled: Array, weights: Array, flow: Array, gain: float, y: int, ring: Array) -> None:
     """Write one row of G and v, the normal equations of each pixel, to its place in the ring."""
-    _, height, width = flow.shape
-    pitch = ring.shape[2]
+    (height, width, _), pitch = earlier.shape, ring.shape[2]
     row_weight = 0.5 * _edge_weight(repeat(y), height)
     for start in range(0, width, LANES):
         x = min(start, width - LANES)
@@ -187,10 +179,10 @@ def _equations(earlier: Array, sampled: Array, weights: Array, flow: Array, y: i
         a_xx = (first[2] * own + second[2]) * weight
         a_yy = (first[3] * own + second[3]) * weight
         a_xy = (first[4] * own + second[4]) * weight
-        d_x, d_y = load(flow, y * width + x), load(flow, (height + y) * width + x)
+        d_x, d_y = _motion(flow, y, x, gain)
         r_x = (first[0] - second[0]) * weight + a_xx * d_x + a_xy * d_y
         r_y = (first[1] - second[1]) * weight + a_xy * d_x + a_yy * d_y
-        at = y % _RING * _TERMS * pitch + _PAD + x
+        at = y % _RING * _TERMS * pitch + PAD + x
         store(ring, at, a_xx * a_xx + a_xy * a_xy)
         store(ring, at + pitch, (a_xx + a_yy) * a_xy)
         store(ring, at + 2 * pitch, a_yy * a_yy + a_xy * a_xy)
@@ -215,12 +207,12 @@ def _blur_down(ring: Array, y: int, blurred: Array, fit: Array, next_row: int) -
                 lower += value * _BLUR[abs(step - 1)]
         store(blurred, x, upper)
         store(blurred, _TERMS * pitch + x, lower)
-    _repeat_edges(blurred, width)
+    repeat_edges(blurred, width)
 
 
 @inlined
 def _blur_across(blurred: Array, row: int, x: int) -> Vector:
-    at = row * blurred.shape[1] + _PAD + x
+    at = row * blurred.shape[1] + PAD + x
     value = load(blurred, at) * _BLUR[0]
     for step in range(1, _BLUR_RADIUS + 1):
         value += (load(blurred, at - step) + load(blurred, at + step)) * _BLUR[step]
@@ -229,20 +221,19 @@ def _blur_across(blurred: Array, row: int, x: int) -> Vector:
 
 @inlined
 def _solve(blurred: Array, row: int, flow: Array, y: int) -> None:
-    _, height, width = flow.shape
-    for start in range(0, width, LANES):
-        x = min(start, width - LANES)
+    _, height, pitch = flow.shape
+    for x in range(0, pitch - 2 * PAD, LANES):
         g_xx, g_xy = _blur_across(blurred, row, x), _blur_across(blurred, row + 1, x)
         g_yy = _blur_across(blurred, row + 2, x)
         v_x, v_y = _blur_across(blurred, row + 3, x), _blur_across(blurred, row + 4, x)
         # Only rounding can make the determinant negative, and it must not cancel the constant.
         inverse = 1 / (maximum(g_xx * g_yy - g_xy * g_xy, 0) + 0.001)
-        store(flow, y * width + x, (g_yy * v_x - g_xy * v_y) * inverse)
-        store(flow, (height + y) * width + x, (g_xx * v_y - g_xy * v_x) * inverse)
+        store(flow, y * pitch + PAD + x, (g_yy * v_x - g_xy * v_y) * inverse)
+        store(flow, (height + y) * pitch + PAD + x, (g_xx * v_y - g_xy * v_x) * inverse)
 
 
 def _buffers(width: int) -> tuple[Array, ...]:
-    rings, blurred = aligned(2, _RING, _TERMS, _padded(width)), aligned(2 * _TERMS, _padded(width))
+    rings, blurred = padded_rows(2, _RING, _TERMS, width), padded_rows(2 * _TERMS, width)
     rings.fill(0)
     return np.empty(width, np.int32), aligned(5, width), aligned(width, LANES), rings, blurred
 
@@ -262,18 +253,19 @@ def _refine(
 
     The second sweep follows a few rows behind the first, so that the fits come from memory only once.
     """
-    _, height, width = flow.shape
+    height, width, _ = earlier.shape
     lag = _BLUR_RADIUS + 1
     for front in range(0, height + lag, 2):
         for sweep in range(2):
             y, ring = front - sweep * lag, rings[sweep]
+            gain = np.float32(1) if sweep else RATIO  # The flow arrives in the coarser level's pixels.
             if not 0 <= y < height:
                 continue
             for row in range(y + _BLUR_RADIUS if y else 0, min(y + _BLUR_RADIUS + 2, height)):
-                _locate(flow, row, corners, weights)
+                _locate(flow, gain, row, corners, weights)
                 for x in range(width):
                     store(sampled, x * LANES, _sample(later, corners, weights, x))
-                _equations(earlier, sampled, weights, flow, row, ring)
+                _equations(earlier, sampled, weights, flow, gain, row, ring)
             _blur_down(ring, y, blurred, later if sweep else earlier, front + _BLUR_RADIUS + 2 + sweep)
             for row in range(min(2, height - y)):
                 _solve(blurred, row * _TERMS, flow, y + row)

@@ -66,13 +66,15 @@ def read_frames(
             return
     times: list[Seconds] = []
     frames: list[Array] = []
+    # The first chunks are smaller, so that work on them can begin sooner.
+    room = CHUNK_FRAMES // 8
     with closing(source.frames(ticks, grey)) as decoded:
         for time, frame in decoded:
             times.append(time)
             frames.append(shrink(frame) if shrink else frame)
-            if len(frames) == CHUNK_FRAMES or len(frames) * frames[0].nbytes >= CHUNK_BYTES:
+            if len(frames) == room or len(frames) * frames[0].nbytes >= CHUNK_BYTES:
                 yield Series(np.array(times), np.stack(frames))
-                times, frames = [], []
+                times, frames, room = [], [], min(2 * room, CHUNK_FRAMES)
     if frames:
         yield Series(np.array(times), np.stack(frames))
 

@@ -1,12 +1,10 @@
 """Decoding a video file by timestamp, and no more of it than is needed."""
 
-import logging
 import os
 from collections import deque
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager
-from functools import cache
-from itertools import chain, islice
+from itertools import chain, dropwhile, islice
 from pathlib import Path
 
 import av
@@ -15,17 +13,16 @@ from av.sidedata.sidedata import SideDataContainer
 from av.video.reformatter import VideoReformatter
 
 from anticipation.core import Array, InputError, Seconds, Times, snap
-
-log = logging.getLogger(__name__)
+from anticipation.data.video_length import check_whole
 
 MAX_SIDE = 8192
-SHORTFALL: Seconds = 0.1
-"""How far the packets may fall short of the stated length, since writers round it."""
 INDEXED_JUMP: Seconds = 0.3
 BLIND_JUMP: Seconds = 10.0
 """The least gaps that are worth a seek, with and without an index of key frames."""
 LOOKAHEAD = 8
 """Packets read ahead to learn whether a frame is replaced before the next tick."""
+WITHOUT_DISPLAY_TIMES = frozenset({"avi", "asf"})
+"""Formats for which FFmpeg guesses when a frame is shown, and guesses wrong where frames are stored out of order."""
 
 Decoded = tuple[Seconds, av.VideoFrame]
 
@@ -54,25 +51,33 @@ class VideoFile:
         self._path, self._offset = path, offset
         with self._opened() as track:
             check_frame_size(path, track.width, track.height)
-            _check_index(path, track.container)
-            first = next(track.container.decode(track), None)
+            first = next(chain.from_iterable(map(track.decode, _from_key_frame(track.container.demux(track)))), None)
             if first is None:
                 raise InputError(f"{path} holds no frames. Copy or export it again.")
-            self._timed = (
-                first.pts is not None and not track.container.format.flags & av.format.Flags.no_timestamps.value
-            )
-            if not self._timed and rate is None:
+            kind = track.container.format
+            self._by_decoding_time = kind.name in WITHOUT_DISPLAY_TIMES and first.dts is not None
+            stamp = first.dts if self._by_decoding_time else first.pts
+            self._timed = stamp is not None and not kind.flags & av.format.Flags.no_timestamps.value
+            if self._timed:
+                rate = _nominal_rate(track)
+            if rate is None:
                 raise InputError(
                     f"{path} has no timestamps. Give its frames per second in the manifest, in a column such as "
                     "video_rate."
                 )
-            self.rate = float((None if self._timed else rate) or track.guessed_rate or track.average_rate or 30)
+            self.rate = rate
             self._time_base = float(track.time_base or 0)
-            self._first_pts = first.pts or 0
+            self._first_pts = stamp or 0
             self._stored_size = first.width, first.height
             self._matrix = _display_matrix(first)
-            self.height, self.width = _turned(np.empty((first.height, first.width), np.uint8), self._matrix).shape
-        self.duration = self._measure()
+            self.width, self.height = self._stored_size[:: -1 if _is_sideways(self._matrix) else 1]
+            ends = self._track_ends(track) if self._timed and self._seek_near_end(track) else {}
+            if track.index not in ends:
+                with self._opened() as reopened:
+                    ends = self._track_ends(reopened)
+            check_whole(path, track, max(ends.values()))
+            start = (first.pts or 0) * self._time_base if self._timed else 0
+            self.duration = float(snap(ends[track.index] - start))
 
     def frames(self, ticks: Times | None, grey: bool) -> Generator[tuple[Seconds, Array], None, None]:
         """Yield the latest frame at or before each tick, or else every frame. No tick precedes the first frame."""
@@ -94,7 +99,10 @@ class VideoFile:
                     if track.codec_context and not track.disposition & av.stream.Disposition.attached_pic
                 ]
                 if not tracks:
-                    raise InputError(f"{self._path} has no video track that can be decoded. Export it as H.264.")
+                    raise InputError(
+                        f"{self._path} has no video track that can be decoded. If it is cut short, copy it again; "
+                        "otherwise export it as H.264."
+                    )
                 # Phones add tracks of a few stills, at a higher resolution than the video's.
                 yield max(tracks, key=lambda track: track.frames)
         except (av.FFmpegError, OSError) as error:
@@ -103,36 +111,22 @@ class VideoFile:
                 "copy or export it again."
             ) from None
 
-    def _measure(self) -> Seconds:
-        """Find where the last frame ends, and compare the file's end with the length that it states."""
-        with self._opened() as track:
-            if not self._timed:
-                _note_unknown_length(self._path)
-                return sum(1 for packet in track.container.demux(track) if packet.size) / self.rate
-            stated = _stated_end(track)
-            ends = self._track_ends(track, near=stated or (track.container.duration or 0) / av.time_base)
-            main = track.index
-        if main not in ends:
-            with self._opened() as track:
-                ends = self._track_ends(track, near=0)
-        start = self._first_pts * self._time_base
-        if stated is None:
-            _note_unknown_length(self._path)
-        elif max(ends.values()) < stated - max(SHORTFALL, 1.5 / self.rate):
-            raise _cut_short(self._path, f"it holds {ends[main] - start:.1f} s of its {stated - start:.1f} s")
-        return float(snap(ends[main] - start))
+    def _seek_near_end(self, track: av.VideoStream) -> bool:
+        length = (track.container.duration or 0) / av.time_base
+        try:
+            track.container.seek(self._pts(self._offset + max(0, length - BLIND_JUMP)), stream=track)
+        except av.FFmpegError:
+            return False
+        return True
 
-    def _track_ends(self, track: av.VideoStream, near: Seconds) -> dict[int, Seconds]:
-        """Where each track ends on the file's own clock, reading from a little before `near`."""
+    def _track_ends(self, track: av.VideoStream) -> dict[int, Seconds]:
+        """Read the packets that are left, and say where each track ends on the file's own clock."""
+        if not self._timed:
+            return {track.index: sum(1 for packet in track.container.demux(track) if packet.size) / self.rate}
         ends: dict[int, Seconds] = {}
-        if near - BLIND_JUMP > self._first_pts * self._time_base:
-            try:
-                track.container.seek(int((near - BLIND_JUMP) / self._time_base), stream=track)
-            except av.FFmpegError:
-                return ends
         for packet in track.container.demux():
             stamp = packet.dts if packet.pts is None else packet.pts
-            if stamp is not None and not (packet.is_discard and packet.stream_index == track.index):
+            if stamp is not None and not packet.is_discard:
                 length = float((packet.duration or 0) * packet.time_base) or 1 / self.rate
                 end = float(stamp * packet.time_base) + length
                 ends[packet.stream_index] = max(end, ends.get(packet.stream_index, end))
@@ -164,10 +158,13 @@ class VideoFile:
             held = decoded
 
     def _is_worth_seeking(self, track: av.VideoStream, now: Seconds, target: Seconds) -> bool:
-        if not self._timed or target - now < INDEXED_JUMP:
+        kind = track.container.format.name
+        # An MPEG program stream stamps only some frames, so after a seek the stamps can be a frame out.
+        if not self._timed or kind == "mpeg" or target - now < INDEXED_JUMP:
             return False
+        # A transport stream has no index: its entries are wherever earlier seeks happened to look.
         index = track.index_entries
-        if len(index) and self._time(index[len(index) - 1].timestamp) >= target - BLIND_JUMP:
+        if kind != "mpegts" and len(index) and self._time(index[len(index) - 1].timestamp) >= target - BLIND_JUMP:
             key = index.search_timestamp(self._pts(target))
             if key >= 0:
                 return self._time(index[key].timestamp) - now >= INDEXED_JUMP
@@ -179,7 +176,7 @@ class VideoFile:
         while True:
             # Indexes hold decoding times, and some formats have none, so a seek can land too late.
             track.container.seek(self._pts(target - margin), stream=track)
-            frames = self._decode(track, ticks, from_key=True)
+            frames = self._decode(track, ticks)
             first = next(frames, None)
             if first is not None and first[0] <= target:
                 return chain([first], frames)
@@ -187,19 +184,17 @@ class VideoFile:
                 raise InputError(f"{self._path} has a damaged index. Export it again.")
             margin = max(0.5, 2 * margin)
 
-    def _decode(self, track: av.VideoStream, ticks: Times | None, from_key: bool = False) -> Iterator[Decoded]:
+    def _decode(self, track: av.VideoStream, ticks: Times | None) -> Iterator[Decoded]:
         latest, count = -np.inf, 0
-        packets = track.container.demux(track)
+        packets = _from_key_frame(track.container.demux(track))
         # H.264's mark for a frame that no other rests on is the only one that holds across temporal layers.
-        may_skip = ticks is not None and self._timed and track.codec_context.name == "h264"
+        may_skip = self._timed and not self._by_decoding_time and track.codec_context.name == "h264"
         for packet, unwanted in self._mark_unwanted(packets, ticks if may_skip else None):
-            if from_key and not packet.is_keyframe:
-                continue
-            from_key = False
             track.codec_context.skip_frame = "NONREF" if unwanted else "DEFAULT"
             for frame in track.decode(packet):
-                if self._timed and frame.pts is not None:
-                    time = self._time(frame.pts)
+                stamp = frame.dts if self._by_decoding_time else frame.pts
+                if self._timed and stamp is not None:
+                    time = self._time(stamp)
                 else:
                     time = float(snap(latest + 1 / self.rate if self._timed else count / self.rate + self._offset))
                 count += 1
@@ -232,37 +227,15 @@ class VideoFile:
             yield packet, any(time < other <= tick for other in nearby)
 
 
-def _check_index(path: Path, container: av.container.Container) -> None:
-    size = path.stat().st_size
-    for track in container.streams:
-        if count := len(track.index_entries):
-            last = track.index_entries[count - 1]
-            if last.pos + last.size > size:
-                raise _cut_short(path, f"it has {size:,} bytes of at least {last.pos + last.size:,}")
+def _from_key_frame(packets: Iterator[av.Packet]) -> Iterator[av.Packet]:
+    """A seek can land, and a captured broadcast can begin, among frames that rest on ones that are not there."""
+    return dropwhile(lambda packet: not packet.is_keyframe, packets)
 
 
-def _stated_end(track: av.VideoStream) -> Seconds | None:
-    """When the header says that the file ends. FFmpeg estimates a length for other formats from what is there."""
-    container = track.container
-    kind = container.format.name
-    if kind == "avi" and track.frames:
-        return float(track.frames * track.time_base)
-    if kind.startswith("mov") and track.duration:
-        return float(((track.start_time or 0) + track.duration) * track.time_base)
-    if kind.startswith(("matroska", "flv", "asf")) and container.duration:
-        return container.duration / av.time_base
-    return None
-
-
-def _cut_short(path: Path, evidence: str) -> InputError:
-    return InputError(
-        f"{path} is cut short: {evidence}. Copy it again, or keep what is there with `ffmpeg -i OLD -c copy NEW`."
-    )
-
-
-@cache
-def _note_unknown_length(path: Path) -> None:
-    log.warning("%s does not state its length, so there is no telling whether it was cut short.", path)
+def _nominal_rate(track: av.VideoStream) -> float:
+    """FFmpeg's guess is the finest grid that holds the stamps, which at a variable rate is far above the average."""
+    guessed, average = track.guessed_rate or 30, track.average_rate
+    return float(average if average and guessed > 1.2 * average else guessed)
 
 
 def _converted(
@@ -280,8 +253,17 @@ def _display_matrix(frame: av.VideoFrame) -> Array:
     return np.eye(2) if stored is None else np.frombuffer(bytes(stored), np.int32).reshape(3, 3)[:2, :2]
 
 
+def _is_sideways(matrix: Array) -> bool:
+    return bool(abs(matrix[0, 1]) > abs(matrix[0, 0]))
+
+
 def _turned(pixels: Array, matrix: Array) -> Array:
-    (across, down), (other_across, other_down) = matrix
-    if abs(down) > abs(across):
-        pixels, across, other_down = pixels.swapaxes(0, 1), other_across, down
-    return pixels[:: -1 if other_down < 0 else 1, :: -1 if across < 0 else 1]
+    # NumPy's views would be free, but copying a turned one takes longer than decoding the frame.
+    import cv2
+
+    if _is_sideways(matrix):
+        pixels, matrix = cv2.transpose(pixels), matrix[::-1]
+    for axis in (0, 1):
+        if matrix[1 - axis, 1 - axis] < 0:
+            pixels = cv2.flip(pixels, axis)
+    return pixels

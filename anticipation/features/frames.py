@@ -75,10 +75,9 @@ class FrameEmbeddings:
 
     def read(self, source: Stream, ticks: Times) -> Iterator[Series]:
         """Yield the frames that `ticks` rest on, already scaled. The next chunk is decoded while one is in use."""
-        size = self._network().size
-        chunks = read_frames(source, ticks, shrink=partial(scale_frame, size=size))
+        chunks = read_frames(source, ticks, shrink=partial(scale_frame, size=self._network().size))
         with ThreadPoolExecutor(1, thread_name_prefix="decode") as decoder:
-            chunk = next(chunks, Series(np.empty(0), np.empty((0, size, size, 3), np.uint8)))
+            chunk = next(chunks, None)
             while chunk is not None:
                 coming = decoder.submit(next, chunks, None)
                 yield chunk

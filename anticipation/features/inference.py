@@ -115,9 +115,10 @@ def _openvino_network(backbone: Callable[[], "Backbone"], folder: Path, reduced:
         return network
     original = backbone()
     conversion = Conversion.trace(original, _test_picture(original.size))
-    if not (network := fastest(conversion)):
-        raise RuntimeError("its results differ from PyTorch's")
     conversion.save(folder)
+    # A graph that is read back differs in its last bits, and the first run must equal later ones.
+    if not (network := fastest(Conversion.load(folder) or conversion)):
+        raise RuntimeError("its results differ from PyTorch's")
     return network
 
 

@@ -4,6 +4,7 @@ Import OpenVINO through this module alone: a plain `import openvino` reports to 
 """
 
 import logging
+import platform
 import shutil
 import sys
 import threading
@@ -47,6 +48,8 @@ def _import_without_telemetry() -> ModuleType:
 
 ov = _import_without_telemetry()
 _core = ov.Core()
+# Mapped weights would crash the process, or on Windows lock the folder, when the cache is cleared or repaired.
+_core.set_property({"ENABLE_MMAP": False})
 
 
 class OpenVinoNetwork:
@@ -154,6 +157,8 @@ class Conversion:
         """The ways to run the graph on this processor, fastest first. `reduced` allows bfloat16."""
         if reduced and "BF16" in _core.get_property("CPU", "OPTIMIZATION_CAPABILITIES"):
             yield OpenVinoNetwork(self.model, "bf16")
-        tiled = self.model.clone()
-        rewrite_convolutions(tiled, import_module("openvino.opset13"))
-        yield OpenVinoNetwork(tiled, "f32")
+        model = self.model.clone()
+        # On Arm, OpenVINO's convolutions come from a library that has Winograd's method already.
+        if platform.machine() in ("x86_64", "AMD64"):
+            rewrite_convolutions(model, import_module("openvino.opset13"))
+        yield OpenVinoNetwork(model, "f32")

@@ -9,6 +9,8 @@ from typing import Any
 
 import numpy as np
 
+from anticipation.core import Array
+
 TILE = 4
 PATCH = TILE + 2
 MIN_CHANNELS = 64
@@ -18,7 +20,7 @@ MIN_TILES = 16
 _POINTS = np.array([0, 1, -1, 0.5, -2])
 
 
-def _evaluation(terms: int) -> Any:
+def _evaluation(terms: int) -> Array:
     """The matrix that evaluates a polynomial at the five points and at infinity."""
     return np.vstack([np.vander(_POINTS, terms, increasing=True), np.eye(terms)[-1]])
 
@@ -65,7 +67,7 @@ def _tiled(node: Any, ops: ModuleType) -> Any:
     def reshaped(values: Any, *shape: int) -> Any:
         return ops.reshape(values, np.array(shape), special_zero=False)
 
-    def rows(values: Any, numbers: Any) -> Any:
+    def rows(values: Any, numbers: Array) -> Any:
         return ops.gather(values, numbers.ravel().astype(np.int32), 0)
 
     # Pixels are rows of channels, and one row of zeros after them stands for all the padding.

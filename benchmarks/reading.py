@@ -1,7 +1,7 @@
 """Sensor tables to arrays of seconds and values, beside pandas and PyArrow on the same files.
 
     python -m benchmarks.reading            # generated tables, and HAPT and MMASH under ANTICIPATION_DATA
-    python -m benchmarks.reading --week     # a day, then a week, of 100 Hz: time and peak memory (2.3 GB of disk)
+    python -m benchmarks.reading --week     # a day, then a week, of 100 Hz: to features, in time and memory (2.2 GB of disk)
 
 The peers are told the layout, and only parse: they neither find the columns nor check the order of the times.
 """
@@ -94,13 +94,24 @@ def compare(name: str, paths: list[Path], layout: str) -> None:
 
 
 def read_once(path: Path) -> None:
-    """Print the time and the peak memory of one pass, in a process of its own."""
+    """Print the time to read, the time to read and extract features, and the peak memory of this process."""
     import resource
+
+    from anticipation.features.extractor import run_extractor, tick_times
+    from anticipation.features.sensors import SensorFeatures
 
     start = time.perf_counter()
     rows = sum(len(times) for times, _ in with_ours(path, "seconds"))
+    reading, start = time.perf_counter() - start, time.perf_counter()
+    extractor = SensorFeatures("acceleration", ("x", "y", "z"))
+    ticks = tick_times(np.arange(int(rows / RATE * extractor.rate)), extractor.rate)
+    pieces = run_extractor(extractor, extractor.read(Stream("sensor", path), ticks), ticks)
+    windows = sum(len(features) for features, _ in pieces)
+    extracting = time.perf_counter() - start
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1 << (20 if sys.platform == "darwin" else 10))
-    print(f"{rows:>11,} rows in {time.perf_counter() - start:5.1f} s, peak memory {peak:.0f} MB")
+    print(
+        f"{rows:,} rows read in {reading:.1f} s; to {windows:,} feature rows in {extracting:.1f} s; peak {peak:.0f} MB"
+    )
 
 
 def main() -> None:

@@ -30,11 +30,12 @@ _AXIS_NAMES = [
         r"(?P<set>axis_?)(?P<axis>[123])(?P<rest>)",
     )
 ]
-_OTHER_SENSOR = re.compile(r"gyr|mag|rot|ang|orient|quat|grav|pos|^[wb]_?$")
+_OTHER_SENSOR = re.compile(r"(^|_)(gyr|mag|rot|ang|orient|quat|grav|pos)|^[wb]_?$")
 _PULSE_NAMES = ("heart_rate", "heartrate", "hr", "bpm", "pulse", "heart_rate_bpm", "hr_bpm", "pulse_rate")
 # Row numbers and annotations are no measurements, and a column of class numbers would give the answer away.
 _NOT_CHANNELS = re.compile(
-    r"|index|unnamed_\d+|date|(label|activity|class|subject|participant|user|recording)(_?id)?|id|notes?|comments?"
+    r"|index|unnamed_\d+|sample(_index|_number)?|date|"
+    r"(label|activity|class|subject|participant|user|recording)(_?id)?|id|notes?|comments?"
 )
 
 

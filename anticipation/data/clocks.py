@@ -21,9 +21,8 @@ def named_zone(name: str) -> tzinfo:
         known = {zone.lower(): zone for zone in available_timezones()}
     if name.lower() in known:
         return ZoneInfo(known[name.lower()])
-    nearest = suggestion(name, known)
-    hint = f" {nearest}" if nearest.endswith("?") else ""
-    raise InputError(f"{name!r} is not a time zone. Write a name like Europe/Berlin, or +01:00.{hint}")
+    hint = suggestion(name, known, list_all=False)
+    raise InputError(f"{name!r} is not a time zone. Write a name like Europe/Berlin, or +01:00. {hint}".strip())
 
 
 def shown_zone(moments: Sequence[datetime]) -> tzinfo | None:
@@ -52,13 +51,6 @@ def zone_between(local: datetime, zoned: datetime) -> tzinfo:
         f"{zoned:%Y-%m-%d %H:%M:%S} is in UTC, but the recording's {local:%Y-%m-%d %H:%M:%S} is a local time. To line "
         "them up, add the column timezone to the manifest, with a name like Europe/Berlin or UTC"
     )
-
-
-def local_time(started_at: datetime, seconds: Seconds) -> datetime:
-    """What a clock on the wall showed that many seconds into a recording. Plain addition misses a clock change."""
-    if started_at.tzinfo is None:
-        return started_at + timedelta(seconds=seconds)
-    return (started_at.astimezone(UTC) + timedelta(seconds=seconds)).astimezone(started_at.tzinfo)
 
 
 class Clock:

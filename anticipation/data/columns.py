@@ -97,14 +97,13 @@ def locate(folder: Path, cell: str) -> Path:
         paths = [
             folder / Path(spelling).expanduser()
             for spelling in (typed, *(normalize(form, typed) for form in ("NFC", "NFD")))
-        ]  # type: ignore[arg-type]
+        ]
         if found := next((path for path in paths if path.exists()), None):
             return found.absolute()
-        beside = {path.name.casefold(): path.name for path in paths[0].parent.glob("*")}
+        alike = [path.name for path in paths[0].parent.glob("*") if path.stem.casefold() == paths[0].stem.casefold()]
     except (OSError, RuntimeError, ValueError):
         raise InputError(f"{cell!r} is not a usable path.") from None
-    nearest = get_close_matches(paths[0].name.casefold(), beside, n=1, cutoff=0.9)
-    remedy = f"Did you mean {beside[nearest[0]]!r}?" if nearest else "Paths are relative to the manifest."
+    remedy = f"Did you mean {alike[0]!r}?" if alike else "Paths are relative to the manifest."
     raise InputError(f"{paths[0]} does not exist. {remedy}")
 
 

@@ -8,7 +8,7 @@ from datetime import datetime, timedelta
 from pathlib import Path
 from statistics import median
 
-from anticipation.core import InputError, Interval, Seconds, snap, suggestion
+from anticipation.core import InputError, Interval, Seconds, snap
 from anticipation.data.annotations import from_boris, read_elan
 from anticipation.data.cells import (
     find_column,
@@ -73,7 +73,10 @@ class LabelFile:
         self._word = "annotation" if path.suffix.lower() == ".eaf" else "line"
         self._table = table = self._read()
         self._start, self._end, self._by_duration, self._activity = self._columns(table.header)
-        self._date = find_column(table.header, ["date"])
+        self._dates = {
+            self._start: find_column(table.header, ["start_date", "date"]),
+            self._end: find_column(table.header, ["end_date", "stop_date", "start_date", "date"]),
+        }
         recording = find_column(table.header, ["recording", "recording_id"])
         used = {self._start, self._end, self._activity, recording}
         self._notes = {
@@ -103,7 +106,7 @@ class LabelFile:
         times = TimeColumn(header[self._start], sample, marks, self._settings, origin)
         start_unit = times.unit
         end_unit = stated_time_unit(header[self._end]) or start_unit
-        entries = []
+        entries: list[Entry] = []
         for (line, cells), start_cell in zip(rows, sample, strict=True):
             try:
                 if len(cells) > len(header):
@@ -113,6 +116,8 @@ class LabelFile:
                         raise ValueError(f"the {what} is missing")
                 times.unit = start_unit
                 start = times.read(start_cell)
+                if entries and isinstance(start, datetime) != isinstance(entries[0].start, datetime):
+                    raise ValueError("it and the rows above are not both in clock times or both in elapsed times")
                 times.unit = end_unit
                 end = self._read_end(cells, start, times)
             except Undecided as error:
@@ -154,19 +159,17 @@ class LabelFile:
         for column in (start, last):
             unit = name_and_unit(header[column])[1]
             if re.match("frame|sample", unit):
-                raise InputError(
-                    f"{self.path} has times in {unit}. Convert them. {suggestion(unit, ['s', 'ms', 'min', 'h'])}"
-                )
+                raise InputError(f"{self.path} has times in {unit}. Divide them by the rate, to give seconds.")
         return start, last, end is None, activity
 
     def _cell(self, cells: list[str], column: int) -> str:
         """A time, with the row's date in front where the date has a column of its own."""
-        cell = cells[column]
-        if self._date is None or ":" not in cell or is_dated(cell) or not is_dated(cells[self._date]):
+        cell, date = cells[column], self._dates[column]
+        if date is None or ":" not in cell or is_dated(cell) or not is_dated(cells[date]):
             return cell
         if self._settings.get("time_unit") not in ("", "clock"):
             return cell
-        return f"{cells[self._date].removesuffix(' 00:00:00')} {cell}"
+        return f"{cells[date].removesuffix(' 00:00:00')} {cell}"
 
     def _read_end(self, cells: list[str], start: float | datetime, times: TimeColumn) -> float | datetime | timedelta:
         cell = cells[self._end]
@@ -176,7 +179,8 @@ class LabelFile:
         end = times.read(joined)
         if isinstance(start, datetime) != isinstance(end, datetime):
             raise ValueError("one of its times is a clock time and the other is not")
-        if joined != cell and isinstance(start, datetime) and isinstance(end, datetime):
+        one_date = joined != cell and self._dates[self._start] == self._dates[self._end]
+        if one_date and isinstance(start, datetime) and isinstance(end, datetime):
             # The date is the start's, so a night's sleep ends on the next.
             overnight = start.replace(tzinfo=None) - end.replace(tzinfo=None) > timedelta(hours=6)
             return end + timedelta(days=overnight)
@@ -234,5 +238,6 @@ def to_intervals(
         elif end < start:
             bad_rows.append(f"{entry.place}: {entry.activity!r} ends {start - end:g} s before it starts.")
         elif folded(entry.activity) != "unknown":
-            intervals.append(Interval(*snap([start + offset, end + offset]).tolist(), entry.activity, entry.notes))
+            start, end = snap([start + offset, end + offset]).tolist()
+            intervals.append(Interval(start, end, entry.activity, entry.notes))
     return intervals

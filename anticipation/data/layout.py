@@ -92,7 +92,12 @@ def read_layout(path: Path, sheet: str = "") -> Layout:
         separator = max(SEPARATORS, key=lambda separator: _share_of_values(last, separator))
         if not _share_of_values(last, separator):
             separator = ","
-        return _arrange(path, list(split_rows("\n".join(lines), separator)), separator, encoding)
+        text = "\n".join(lines)
+        layout = _arrange(path, list(split_rows(text, separator)), separator, encoding)
+        if separator == "," and layout.header == _numbered(2) and layout.titles and "\n" not in layout.titles:
+            # One name above pairs of numbers: a single column with decimal commas.
+            return _arrange(path, list(split_rows(text, ";")), ";", encoding)
+        return layout
 
 
 def typed_rows(path: Path, sheet: str) -> Iterator[Row]:
@@ -169,6 +174,10 @@ def _arrange(path: Path, rows: list[Row], separator: str = "", encoding: str = "
         top, header = start, _numbered(max(max(columns) + 1, max(len(list(filter(None, cells))) for cells in body)))
     else:
         header = rows[top][1]
+        if separator == " ":
+            header = re.findall(r"[^\s#%]\S*(?: [(\[][^)\]]*[)\]])?", " ".join(header))
+            if len(header) > max(map(len, body)):
+                raise InputError(f"{path} has more names in its header than columns. Take the spaces out of them.")
         if top + 1 < start and top + 1 in named:
             units = [unit.strip("()[]") for unit in rows[top + 1][1]] + [""] * len(header)
             header = [f"{name} ({unit})" if unit else name for name, unit in zip(header, units, strict=False)]

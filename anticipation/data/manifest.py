@@ -17,8 +17,8 @@ from anticipation.data.limits import DAY, MAX_ACTIVITIES, MAX_DIARY_SECONDS, MAX
 from anticipation.data.origins import choose_origin
 from anticipation.data.sensors import first_time
 from anticipation.data.settings import Settings
-from anticipation.data.tables import read_table
-from anticipation.data.times import TimeColumn, colon_seconds
+from anticipation.data.tables import Table, read_table
+from anticipation.data.times import TimeColumn, colon_seconds, date_order
 
 logger = logging.getLogger(__name__)
 
@@ -51,20 +51,13 @@ def read_manifest(root: Path, skip_bad_labels: bool = False) -> list[Recording]:
     Raises:
         InputError: Listing the problems of all recordings together.
     """
-    survey = survey_manifest(root)
-    problems = survey.problems + ([] if skip_bad_labels else survey.bad_labels)
-    if problems:
-        lines = problems[:_LISTED_PROBLEMS]
-        if len(problems) > 1:
-            lines = [f"{root} has {len(problems)} problems:", *(f"  {line}" for line in lines)]
-        if len(problems) > _LISTED_PROBLEMS:
-            lines.append(f"  ... and {len(problems) - _LISTED_PROBLEMS} more, which the check command lists.")
-        if len(problems) > len(survey.problems):
-            lines.append("Correct such label rows, or leave them out with data.skip_bad_labels=true.")
-        raise InputError("\n".join(lines))
-    if survey.bad_labels:
-        logger.warning("Skipped %d bad label rows. The first: %s", len(survey.bad_labels), survey.bad_labels[0])
-    return survey.recordings
+    return _accepted(survey_manifest(root), str(root), skip_bad_labels)
+
+
+def read_row(cells: Mapping[str, object]) -> Recording:
+    """Read one recording from what its row in a manifest would hold. Paths are relative to the working folder."""
+    table = Table(list(cells), [(0, [str(cell) for cell in cells.values()])], ".")
+    return _accepted(_Reader(Path.cwd() / MANIFEST_NAME, table).survey(), "The recording", False)[0]
 
 
 def survey_manifest(root: Path) -> Survey:
@@ -73,7 +66,10 @@ def survey_manifest(root: Path) -> Survey:
     path = root / MANIFEST_NAME if root.is_dir() else root
     if not path.exists():
         raise InputError(f"{path} does not exist. Give a manifest, or a folder that holds {MANIFEST_NAME}.")
-    return _Reader(path.absolute()).survey()
+    table = read_table(path, lambda cells: "recording" in _names(cells), "the column recording")
+    if not table.rows:
+        raise InputError(f"{path} lists no recordings. Add a row for each.")
+    return _Reader(path.absolute(), table).survey()
 
 
 def open_stream(
@@ -84,22 +80,35 @@ def open_stream(
     return Stream(stream_kind(path), path, offset, origin, dict(options or {}))
 
 
+def _accepted(survey: Survey, name: str, skip_bad_labels: bool) -> list[Recording]:
+    problems = survey.problems + ([] if skip_bad_labels else survey.bad_labels)
+    if problems:
+        lines = problems[:_LISTED_PROBLEMS]
+        if len(problems) > 1:
+            lines = [f"{name} has {len(problems)} problems:", *(f"  {line}" for line in lines)]
+        if len(problems) > _LISTED_PROBLEMS:
+            lines.append(f"  ... and {len(problems) - _LISTED_PROBLEMS} more, which the check command lists.")
+        if len(problems) > len(survey.problems):
+            lines.append("Correct such label rows, or leave them out with data.skip_bad_labels=true.")
+        raise InputError("\n".join(lines))
+    if survey.bad_labels:
+        logger.warning("Skipped %d bad label rows. The first: %s", len(survey.bad_labels), survey.bad_labels[0])
+    return survey.recordings
+
+
 class _Reader:
     """One pass over a manifest."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, table: Table) -> None:
         self._path = path
         self._survey = Survey()
         self._label_files: dict[tuple[Path, tuple[tuple[str, str], ...]], LabelFile | None] = {}
-        table = read_table(path, lambda cells: "recording" in _names(cells), "the column recording")
-        if not table.rows:
-            raise InputError(f"{path} lists no recordings. Add a row for each.")
         names = _names(table.header)
         self._marks = table.marks
         self._overlong = {line for line, cells in table.rows if len(cells) > len(names)}
         self._rows = {line: dict(zip(names, cells, strict=False)) for line, cells in table.rows}
         self._columns = sort_columns(path, list(self._rows.values()))
-        self._starts = [row.get("started_at", "") for row in self._rows.values()]
+        self._date_order = date_order([row.get("started_at", "") for row in self._rows.values()])
 
     def survey(self) -> Survey:
         survey = self._survey
@@ -113,7 +122,9 @@ class _Reader:
                     raise InputError("the recording has no name. Give each row its own.")
                 if (first := seen.setdefault(folded(name), line)) != line:
                     raise InputError(f"the recording {name!r} is also on line {first}. Give each row its own name.")
-                survey.recordings.append(self._recording(line, name, row))
+                files = [row.get(column) for column in (*self._columns.streams, "labels")]
+                if any(files) or folded(name) != "total":  # A spreadsheet's closing row.
+                    survey.recordings.append(self._recording(line, name, row))
         self._check_label_ids()
         self._check_kinds()
         survey.recordings = _with_one_spelling(survey.recordings)
@@ -146,19 +157,18 @@ class _Reader:
             if not is_missing(row[stream]):
                 with self._noting(line):
                     streams[stream] = self._stream(stream, row, wall_clock)
-        entries = []
-        if file := self._label_file(line, row):
-            with self._noting():
-                entries = file.entries(name, wall_clock, self._survey.bad_labels)
-        label_times = [time for entry in entries for time in (entry.start, entry.end) if isinstance(time, datetime)]
-        origin, started_at = choose_origin(stated, zone, _starts(streams), label_times)
-        intervals = []
+        file, starts = self._label_file(line, row), _starts(streams)
+        limit = MAX_STREAM_SECONDS if streams else MAX_DIARY_SECONDS
+        # Labels in times of day can only be read once the day is known, if need be from the sensors.
+        day = wall_clock or choose_origin(None, zone, starts, [], limit)[0]
+        entries, intervals = [], []
         with self._noting():
-            if file and origin and not stated and not label_times:
-                # Only now can times of day be told from elapsed times.
-                entries = file.entries(name, started_at, self._survey.bad_labels)
-            limit = MAX_STREAM_SECONDS if streams else MAX_DIARY_SECONDS
-            intervals = to_intervals(entries, origin, self._offset("labels", row), limit, self._survey.bad_labels)
+            entries = file.entries(name, day, self._survey.bad_labels) if file else []
+        label_times = [time for entry in entries for time in (entry.start, entry.end) if isinstance(time, datetime)]
+        origin, started_at = choose_origin(stated, zone, starts, label_times, limit)
+        offset = self._offset("labels", row)
+        with self._noting():
+            intervals = to_intervals(entries, origin, offset, limit, self._survey.bad_labels)
         return Recording(
             id=name,
             streams={stream: replace(found, origin=origin) for stream, found in streams.items()},
@@ -172,10 +182,9 @@ class _Reader:
         cell = row.get("started_at", "")
         if is_missing(cell):
             return None
+        settings = Settings("started_at", {"date_order": self._date_order} | _given(row, "date_order"))
         try:
-            time = TimeColumn(
-                "", self._starts, self._marks, Settings("manifest", _given(row, "date_order")), None
-            ).read(cell)
+            time = TimeColumn("", [cell], self._marks, settings, None).read(cell)
         except ValueError as error:
             raise InputError(f"started_at {error}.") from None
         if not isinstance(time, datetime):

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime, tzinfo
 
-from anticipation.core import InputError
+from anticipation.core import InputError, Seconds
 from anticipation.data.clocks import shown_zone, zone_between
 
 
@@ -12,6 +12,7 @@ def choose_origin(
     zone: tzinfo | None,
     stream_starts: Mapping[str, float | datetime],
     label_times: Sequence[datetime],
+    limit: Seconds,
 ) -> tuple[datetime | None, datetime | None]:
     """The origin for the recording's files, and the same as a local time unless only UTC is known.
 
@@ -20,6 +21,7 @@ def choose_origin(
         zone: The manifest's `timezone`.
         stream_starts: Each stream's first time: a clock time, or elapsed seconds.
         label_times: The clock times in its labels.
+        limit: How long the recording may be.
     """
     stamped = [start for start in stream_starts.values() if isinstance(start, datetime)]
     unstamped = [name for name, start in stream_starts.items() if not isinstance(start, datetime)]
@@ -28,6 +30,11 @@ def choose_origin(
             f"its labels have clock times but {unstamped[0]} does not. To line them up, add the column started_at to "
             f"the manifest, with the time at which {unstamped[0]} began."
         )
+    if label_times:
+        # A label with a mistyped year must not become the origin, and so put all the others out of range.
+        walls = sorted(time.replace(tzinfo=None) for time in stamped or label_times)
+        middle = walls[len(walls) // 2]
+        label_times = [time for time in label_times if abs(time.replace(tzinfo=None) - middle).total_seconds() < limit]
     moments = [*filter(None, [stated]), *stamped, *label_times]
     if not moments:
         return None, None

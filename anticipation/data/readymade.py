@@ -55,7 +55,7 @@ def _opened(path: Path) -> Iterator[Any]:
 
 
 def _header(file: Any, name: str) -> tuple[tuple[int, ...], np.dtype]:
-    if not isinstance(file, np.lib.npyio.NpzFile):
+    if not hasattr(file, "zip"):
         return getattr(file[name], "shape", None) or (), getattr(file[name], "dtype", np.dtype(object))
     with file.zip.open(f"{name}.npy") as member:
         major, _ = np.lib.format.read_magic(member)

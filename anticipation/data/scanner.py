@@ -122,7 +122,7 @@ def _digits(data: Array, at: np.uint64, total: np.uint64) -> tuple[np.uint64, in
     while np.uint8(data[at] - _ZERO) < 10:
         total = total * np.uint64(10) + np.uint64(data[at] - _ZERO)
         at += np.uint64(1)
-    return total, np.int64(at - first), at
+    return total, int(np.int64(at - first)), at
 
 
 @njit(error_model="numpy", forceinline=True)
@@ -153,7 +153,7 @@ def _number(data: Array, at: np.uint64, stop: int, point: bool, comma: bool) -> 
         downward = data[at] == _MINUS
         exponent, count, at = _digits(data, at + np.uint64(downward | (data[at] == _PLUS)), np.uint64(0))
         plain &= 0 < count < 4
-        power += -np.int64(exponent) if downward else np.int64(exponent)
+        power += int(np.int64(exponent)) * (-1 if downward else 1)
     if (
         not plain
         or not digits + decimals

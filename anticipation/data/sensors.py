@@ -67,8 +67,8 @@ def read_sensor(
     blocks = _timed_blocks(name, stream, layout, stamps, wanted, tally)
     yield from spread_repeats(stream.path, without_backward(stream.path, blocks, tally), tally)
     if counts is None and (tally.backward or tally.untimed):
-        message = "%s: left out %d rows whose time steps back and %d without a time, of %d."
-        logger.warning(message, stream.path, tally.backward, tally.untimed, tally.rows)
+        message = "%s: of %d rows, left out %d for a time that steps back and %d for having none."
+        logger.warning(message, stream.path, tally.rows, tally.backward, tally.untimed)
 
 
 def _head(name: str, stream: Stream) -> tuple[Layout, Device, Stamps]:

@@ -27,7 +27,7 @@ class Settings:
         """The setting, which must be one of `valid`, or an empty string."""
         given = folded(self.get(key))
         if given and given not in valid:
-            raise InputError(f"{self.stream}_{key} cannot be {given!r}. {suggestion(given, valid)}")
+            raise InputError(f"The manifest's {key} for {self.stream} cannot be {given!r}. {suggestion(given, valid)}")
         return given
 
     def rate(self) -> float | None:

@@ -60,7 +60,8 @@ class Stamps:
             if self.numbers:
                 numbers = np.array([parse_number(cell, layout.marks) for cell in sample if is_number(cell)])
                 self._scale, since_epoch = self._column.scale(numbers[0])
-                _check_steps(path, numbers * self._scale, settings, assumed=not self._column.unit and not since_epoch)
+                assumed = not self._column.unit and not since_epoch
+                _check_steps(path, numbers * self._scale, layout.header[columns[-1]], settings, assumed)
         except ValueError as error:
             raise InputError(f"{path}, line {self._line}: {error}.") from None
 
@@ -131,7 +132,7 @@ def _time_columns(path: Path, layout: Layout, settings: Settings) -> list[int]:
     return [date, time] if date is not None and needs_date else [time]
 
 
-def _check_steps(path: Path, seconds: Times, settings: Settings, assumed: bool) -> None:
+def _check_steps(path: Path, seconds: Times, header: str, settings: Settings, assumed: bool) -> None:
     """Refuse times that are unlikely to be in the unit that was taken, or that come too fast."""
     steps = np.diff(seconds)
     if not (steps > 0).any():
@@ -142,7 +143,9 @@ def _check_steps(path: Path, seconds: Times, settings: Settings, assumed: bool) 
         raise InputError(
             f"{path} seems to have a spreadsheet's day numbers for times. Format them as dates, or {remedy}."
         )
-    if assumed and step >= _LONGEST_PLAUSIBLE_STEP.get(settings.stream, np.inf):
+    # Any other sensor may be slow. Its `time` is seconds, as documented, but a logger's `timestamp` seldom is.
+    longest = _LONGEST_PLAUSIBLE_STEP.get(settings.stream, 4 if "stamp" in header.lower() else np.inf)
+    if assumed and step >= longest:
         remedy = settings.ask("time_unit", "s, ms, us or ns")
         raise InputError(f"{path} has times in steps of {step:g}, which may not be seconds. To decide, {remedy}.")
     if len(steps) > 100 and np.ptp(seconds) * MAX_RATE * 1.01 < len(steps):

@@ -28,11 +28,12 @@ MAX_TITLE_ROWS = 200
 @contextmanager
 def reading(path: Path, *damage: type[Exception]) -> Iterator[None]:
     """Report a file that cannot be opened, is cut short, or raises one of a library's `damage` errors."""
+    unreadable = (OSError, EOFError, zlib.error, csv.Error, *damage)
     try:
         yield
     except FileNotFoundError:
         raise InputError(f"{path} does not exist.") from None
-    except (OSError, EOFError, zlib.error, csv.Error, *damage) as error:
+    except unreadable as error:
         raise InputError(f"{path} cannot be read: {error}. If it is damaged or cut short, export it again.") from error
 
 
@@ -95,7 +96,8 @@ def workbook_rows(path: Path, sheet: str) -> Iterator[Row]:
         names = [name for name in book.sheet_names if not sheet or folded(name) == folded(sheet)]
         if not names:
             raise InputError(f"{path} has no sheet {sheet!r}. {suggestion(sheet, book.sheet_names)}")
-        filled = next((found for found in map(book.get_sheet_by_name, names) if found.height), None)
+        sheets = (book.get_sheet_by_name(name, load_merged_cells=False) for name in names)
+        filled = next((found for found in sheets if found.height), None)
         for line, values in enumerate(filled.to_python(skip_empty_area=False) if filled else [], 1):
             if any(cells := [as_text(value) for value in values]):
                 yield line, cells

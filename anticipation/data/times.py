@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 
 from anticipation.data.cells import is_number, name_and_unit, parse_number, plain
-from anticipation.data.limits import DAY
+from anticipation.data.limits import DAY, YEARS
 from anticipation.data.settings import Settings
 
 HOUR = 3600
@@ -121,7 +121,11 @@ class TimeColumn:
             return EPOCH + timedelta(seconds=number * scale) if since_epoch else number * scale
         if _COLON_TIME.fullmatch(plain(cell)):
             return self._colon_time(cell)
-        moment = self._dated(cell)
+        text, past_midnight = re.subn(r"(?<=[ T])24(?=:00(:00)?$)", "00", cell)
+        moment = self._dated(text)
+        if not YEARS[0] <= moment.year <= YEARS[1]:
+            raise ValueError(f"{cell!r} is past the limit of the years {YEARS[0]} to {YEARS[1]}")
+        moment += timedelta(days=past_midnight)
         self._last_moment = moment.replace(tzinfo=None)
         return moment
 
@@ -206,7 +210,7 @@ def _parse_date(text: str, day_first: bool) -> datetime:
     spelled = re.sub(r"(?:GMT|UTC)(?=[-+])", "", re.sub(r"(\d:\d\d:\d\d):(\d+)", r"\1.\2", text))
     try:
         if _DATED.fullmatch(text):
-            moment = parser.parse(spelled, dayfirst=day_first, tzinfos=zone, default=datetime(1, 1, 1))  # type: ignore[arg-type]
+            moment = parser.parse(spelled, dayfirst=day_first, tzinfos=zone, default=datetime(1, 1, 1))
             if moment.year > 1:
                 return moment
     except (ValueError, OverflowError):

@@ -7,8 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from anticipation.core import InputError, Interval, join
-from anticipation.data.clocks import local_time
-from anticipation.data.manifest import open_stream, read_manifest, survey_manifest
+from anticipation.data.manifest import open_stream, read_manifest, read_row, survey_manifest
 from anticipation.data.readymade import feature_width, read_features
 from anticipation.data.sensors import read_sensor
 
@@ -38,7 +37,7 @@ def first_times(recording):
 def test_columns_become_streams_settings_and_notes(tmp_path):
     manifest = (
         "My study\n\nRecording;Participant;Fold;Heart Rate;heart_rate_offset;cam;cam_rate;cam_boxes;place\n"
-        "01;007;Train;mon\\p.csv;-1,5;mon;25 fps;b.csv;mon\n02;007;1.0;-;;;;;tue\n"
+        "01;007;Train;mon\\p.csv;-1,5;mon;25 fps;b.csv;mon\n02;007;1.0;-;;;;;tue\nTotal;;;;-1,5\n"
     )
     first, second = read_manifest(data_set(tmp_path, manifest, **{"mon/p_csv": PULSE, "b_csv": ""}))
     assert (first.id, first.subject, first.fold, second.fold, second.streams) == ("01", "007", "train", "1", {})
@@ -46,6 +45,13 @@ def test_columns_become_streams_settings_and_notes(tmp_path):
     pulse, cam = first.streams.values()
     assert (pulse.kind, pulse.path, pulse.offset) == ("sensor", tmp_path / "mon/p.csv", -1.5)
     assert (cam.kind, cam.options) == ("video", {"rate": "25", "boxes": str(tmp_path / "b.csv")})
+
+
+def test_a_row_reads_alike_with_and_without_a_manifest(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    cells = {"recording": "a", "started_at": START, "labels": "l.csv", "heart_rate": "p.csv", "heart_rate_offset": 1.5}
+    data_set(tmp_path, ",".join(cells) + "\n" + ",".join(map(str, cells.values())), l_csv=CLEAN, p_csv=PULSE)
+    assert [read_row(cells)] == read_manifest(tmp_path)
 
 
 def test_all_problems_are_listed_together_and_the_rest_is_kept(tmp_path):
@@ -80,6 +86,7 @@ def test_all_problems_are_listed_together_and_the_rest_is_kept(tmp_path):
         ("recording,started_at\na,02/03/2026 08:15", "date_order"),
         ("recording,labels\n1,shared.csv", "labels for '01'"),
         ("recording,labels,heart_rate\na,clock.csv,p.csv", "started_at"),
+        ("recording,labels,heart_rate\na,daytime.csv,epoch.csv", "timezone"),
         ("recording,started_at,heart_rate\na,2026-03-02 09:15,epoch.csv", "timezone"),
     ],
 )
@@ -87,6 +94,7 @@ def test_a_doubtful_manifest_is_refused_with_its_cause(tmp_path, manifest, messa
     files = {
         "shared_csv": "recording,start,end,activity\n01,0,1,walking",
         "clock_csv": f"start,end,activity\n{START},{START},walking",
+        "daytime_csv": "start,end,activity\n09:20:00,09:25:00,walking",
         "epoch_csv": "time,bpm\n1772439300,60",
     }
     with pytest.raises(InputError, match=message):
@@ -175,15 +183,32 @@ def test_doubtful_labels_are_refused_with_their_cause(tmp_path, labels, message)
         labelled(tmp_path, labels)
 
 
-def test_a_night_with_one_date_ends_on_the_next(tmp_path):
-    assert labelled(tmp_path, "date,start,end,activity\n2026-03-02,23:00,07:00,sleep").intervals[0].end == 8 * 3600
+@pytest.mark.parametrize(
+    "labels",
+    [
+        "date,start,end,activity\n2026-03-02,23:00,07:00,sleep",
+        "start date,start time,end date,end time,activity\n2026-03-02,23:00,2026-03-03,07:00,sleep",
+        "start,end,activity\n2026-03-02 16:00,2026-03-02 24:00,sleep",
+    ],
+)
+def test_a_night_ends_on_the_next_day(tmp_path, labels):
+    assert labelled(tmp_path, labels).intervals == (Interval(0, 8 * 3600, "sleep"),)
+
+
+@pytest.mark.parametrize("start", ["1996-03-02 08:15", "0001-01-01 00:00+05:00", "17"])
+def test_one_mistyped_start_does_not_move_the_other_labels(tmp_path, start):
+    labels = f"start,duration,activity\n{START},5,eat\n{start},5,eat\n{START},6,eat"
+    survey = survey_manifest(data_set(tmp_path, "recording,labels\nmon,l.csv", l_csv=labels))
+    assert survey.recordings[0].intervals == (Interval(0, 5, "eat"), Interval(0, 6, "eat"))
+    assert ["line 3" in row for row in survey.bad_labels] == [True]
 
 
 def test_a_diary_keeps_its_times_of_day_across_a_clock_change(tmp_path):
     diary = "start,duration,activity\n2026-03-30T08:00+02:00,60,eat\n2026-03-28T08:00+01:00,60,eat\n"
     recording = labelled(tmp_path, diary)
     assert [span.start for span in recording.intervals] == [0, 47 * 3600]
-    assert [local_time(recording.started_at, span.start).hour for span in recording.intervals] == [8, 8]
+    starts = [recording.started_at.timestamp() + span.start for span in recording.intervals]
+    assert [datetime.fromtimestamp(start, recording.started_at.tzinfo).hour for start in starts] == [8, 8]
 
 
 def test_streams_and_labels_on_different_clocks_line_up(tmp_path):

@@ -50,6 +50,7 @@ SAME = {
     "decimal commas": CLEAN.replace(",", ";").replace(".", ","),
     "quoted decimal commas": re.sub(r"[^,\n]+", lambda cell: f'"{cell[0].replace(".", ",")}"', CLEAN),
     "aligned": CLEAN.replace(",", "   ").replace("\n", " \n "),
+    "commented header": "# time (s) " + CLEAN[5:].replace(",", " "),
     "padded": CLEAN.replace(",", " , ").upper(),
     "typographic minus": CLEAN.replace("-", "−"),
     "titles": "My logger\nStart time,08:15:00\nRate,2\n\n" + CLEAN + "\n,,,\nEnd of file\n",
@@ -148,6 +149,16 @@ def test_other_sensors_keep_their_numbers_but_not_the_answer(table):
     np.testing.assert_array_equal(read(stream, "skin", channels=["skin_temp", "eda"]).values, [[30, 1], [31, np.nan]])
     with pytest.raises(InputError, match="no channel 'light'"):
         read(stream, "skin", channels=["light"])
+
+
+def test_a_single_column_may_have_decimal_commas(table):
+    assert read(table("eda\n0,5\n1,25\n", rate="4"), "skin").values.tolist() == [[0.5], [1.25]]
+
+
+def test_a_timestamp_in_long_steps_is_not_taken_for_seconds(table):
+    with pytest.raises(InputError, match="skin_time_unit"):
+        read(table("timestamp,eda\n0,1\n250,1\n"), "skin")
+    assert read(table("timestamp,eda\n0,1\n250,1\n", time_unit="ms"), "skin").times.tolist() == [0, 0.25]
 
 
 def test_a_pulse_of_zero_is_missing_and_beat_intervals_are_no_pulse(table):

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from anticipation.core import InputError
 from anticipation.data.cells import decimal_marks, parse_number
-from anticipation.data.clocks import Clock, local_time, named_zone
+from anticipation.data.clocks import Clock, named_zone
 from anticipation.data.scanner import PLAIN, scan
 from anticipation.data.settings import Settings
 from anticipation.data.times import TimeColumn, Undecided
@@ -145,4 +145,3 @@ def test_wall_clock_times_run_evenly_through_a_clock_change(day):
         (origin.astimezone(UTC) + timedelta(seconds=s)).astimezone(BERLIN).replace(tzinfo=None, fold=0) for s in seconds
     ]
     assert list(map(Clock(origin).seconds, wall)) == seconds
-    assert [local_time(origin, s).replace(tzinfo=None) for s in seconds] == wall

@@ -1,7 +1,7 @@
 """Sensor tables to arrays of seconds and values, beside pandas and PyArrow on the same files.
 
     python -m benchmarks.reading            # generated tables, and HAPT and MMASH under ANTICIPATION_DATA
-    python -m benchmarks.reading --week     # a day, then a week, of 100 Hz: to features, in time and memory (2.2 GB of disk)
+    python -m benchmarks.reading --week     # a day and a week of 100 Hz, to features: time and memory (2.2 GB of disk)
 
 The peers are told the layout, and only parse: they neither find the columns nor check the order of the times.
 """

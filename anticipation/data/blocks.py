@@ -92,6 +92,8 @@ def _scanned(pieces: Iterator[memoryview], layout: Layout, roles: Array) -> Iter
         point, comma = layout.marks != ",", "," in layout.marks
         return data, scan(np.frombuffer(data, np.uint8), ord(layout.separator), roles, point, comma)
 
+    # Most files are one piece, which is not worth a thread.
+    yield from map(scanned, islice(pieces, 1))
     with ThreadPoolExecutor(_THREADS) as pool:
         ahead: deque[Future] = deque()
         for data in pieces:

@@ -63,7 +63,7 @@ def draw_tracks(source: Stream, output: Path, seconds: Seconds = 10, extractor: 
 
 def _canvases(source: Stream, seconds: Seconds, extractor: Trajectories) -> Iterator[_Canvas]:
     """A track is known only when it ends, so each frame waits for the 15 that follow it."""
-    ticks = tick_times(np.arange(last_tick(seconds, extractor.rate) + 1), extractor.rate)
+    ticks = tick_times(np.arange(int(last_tick(seconds, extractor.rate)) + 1), extractor.rate)
     pictures = (frame for chunk in read_frames(source) for frame in zip(chunk.times, chunk.values, strict=True))
     waiting: deque[_Canvas] = deque()
     progress, found = Progress(), 0

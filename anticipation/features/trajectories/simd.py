@@ -14,17 +14,21 @@ from typing import Any, TypeAlias
 
 import numpy as np
 from llvmlite import ir
-from numba import njit, types
+from numba import extending, njit, types
 from numba.core import cgutils
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import lower_builtin, models, register_model, type_callable
 
 from anticipation.core import Array
 
 LANES = 8
 Vector: TypeAlias = Any
 
-kernel = njit(cache=True, nogil=True, error_model="numpy")
-inlined = njit(forceinline=True, error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)
+kernel: Any = njit(cache=True, nogil=True, error_model="numpy")
+# Only kernels call these, so Python wrappers would be compiled for nothing.
+_UNWRAPPED: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+inlined: Any = njit(forceinline=True, error_model="numpy", **_UNWRAPPED)
+# An intrinsic is defined with one more argument than it is called with, which type checkers cannot follow.
+intrinsic: Any = extending.intrinsic
 
 _FLOATS = ir.VectorType(ir.FloatType(), LANES)
 _INT = ir.IntType(32)

@@ -11,7 +11,7 @@ from typing import Any
 
 import numba
 
-_MOST_THREADS = 8  # Each keeps frames in flight, about 70 MB at 640x480.
+_MOST_THREADS = 4  # Each keeps about 70 MB of frames in flight at 640x480, and the whole is to stay under 1 GB.
 
 
 def _thread_count() -> int:

@@ -28,7 +28,7 @@ MAX_TITLE_ROWS = 200
 @contextmanager
 def reading(path: Path, *damage: type[Exception]) -> Iterator[None]:
     """Report a file that cannot be opened, is cut short, or raises one of a library's `damage` errors."""
-    unreadable = (OSError, EOFError, zlib.error, csv.Error, *damage)
+    unreadable: tuple[type[Exception], ...] = (OSError, EOFError, zlib.error, csv.Error, *damage)
     try:
         yield
     except FileNotFoundError:

@@ -21,8 +21,14 @@ _PARTS = {
     "features.sensors": ("SensorFeatures",),
     "features.trajectories": ("Trajectories",),
     "features.windows": ("Pyramid",),
+    "predictors.attributes": ("Attributes",),
+    "predictors.bayes": ("BayesPredictor", "NaiveBayes"),
+    "predictors.blocks": ("FrameBlocks", "PooledBlocks", "TrajectoryBlocks"),
+    "predictors.chain": ("ChainPredictor", "Tagger"),
     "predictors.clips": ("ClipPredictor", "Embedder"),
+    "predictors.encodings": ("BagOfWords", "FisherVector", "Mixture", "Projection"),
     "predictors.probes": ("Linear", "NearestNeighbours", "Probe", "SupportVectorMachine"),
+    "predictors.recognizer": ("Recognizer",),
     "predictors.scaling": ("Scaler",),
 }
 _MODULES = {name: f"anticipation.{module}" for module, names in _PARTS.items() for name in names}

@@ -14,6 +14,7 @@ _COMMANDS = [
     name
     for name in (
         "train",
+        "study",
         "extract",
         "check",
         "init",

@@ -48,3 +48,9 @@ def cache_folder(config: DictConfig) -> Path:
     """`cache_dir`, or the user's cache folder."""
     folder: Path = setting(config, "cache_dir", Path | None) or user_cache_path("anticipation")
     return folder.absolute()
+
+
+def given_cells(config: DictConfig) -> dict[str, str]:
+    """The keys that are none of the command's own, such as `video=clip.mp4`. `cells` holds keys and values in turn."""
+    words = setting(config, "cells", tuple[str | None, ...])
+    return {key.casefold(): value for key, value in zip(words[::2], words[1::2], strict=True) if value is not None}

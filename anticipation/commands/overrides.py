@@ -1,7 +1,9 @@
 """Checking what was typed, and quoting it, before Hydra parses it."""
 
+import inspect
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from difflib import get_close_matches
 from itertools import pairwise, product
 from pathlib import Path
 from typing import Any
@@ -21,6 +23,11 @@ CONF = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent / 
 _PATHS = {
     *("data.root", "cache_dir", "backbone.weights", "runs", "model", "output", "database", "root"),
     *("hydra.run.dir", "hydra.sweep.dir"),
+}
+_GROUPS = {
+    "config": {"experiment", "data", "task", "probe", "backbone", "logger"},
+    "predict": {"data"},
+    "check": {"data"},
 }
 _CONFIG_DIR = ("-cd", "--config-dir")
 _ASSIGNMENT = re.compile(r"(\+{0,2})([^=\s~-][^=]*)=(.*)", re.DOTALL)
@@ -84,10 +91,16 @@ def _known_keys(config_name: str, groups: Mapping[str, Sequence[str]], folders: 
     return keys
 
 
+def _is_trainer_argument(name: str) -> bool:
+    from pytorch_lightning import Trainer
+
+    return name in inspect.signature(Trainer).parameters and name not in ("callbacks", "plugins")
+
+
 def prepare(config_name: str, arguments: Sequence[str], sweep: bool) -> list[str]:
     """Turn the command line into one that Hydra accepts, or say what is wrong with it.
 
-    A command whose settings have the key `cells` takes any other key as a cell of a manifest's row.
+    A command whose settings have the key `cells` takes any other key as a cell of a manifest's row; see `given_cells`.
     """
     flags, typed, takes_value = [], {}, False
     for argument in arguments:
@@ -98,29 +111,30 @@ def prepare(config_name: str, arguments: Sequence[str], sweep: bool) -> list[str
             takes_value = argument in ("-c", "--cfg", "-p", "--package", "-i", "--info", *_CONFIG_DIR)
         else:
             raise InputError(f"{argument!r} is not a setting. Write KEY=VALUE, in quotes if it has a space.")
-    groups: dict[str, list[str]] = {}
     folders = [CONF, *(Path(value) for flag, value in pairwise(flags) if flag in _CONFIG_DIR)]
     if config_name == "config":
         typed = {"experiment": "baseline", **({"data": "folder"} if "data.root" in typed else {}), **typed}
-        names = {folder.name for folder in CONF.iterdir() if folder.is_dir()} - {"settings"}
-        groups = {key: _choices(key, value, folders) for key, value in typed.items() if key in names}
+    offered = _GROUPS.get(config_name, set())
+    groups = {key: _choices(key, value, folders) for key, value in typed.items() if key in offered}
     known = _known_keys(config_name, groups, folders)
-    overrides = []
+    overrides, cells = [], []
     for key, value in typed.items():
         prefix, literal = "+" * (key == "experiment"), key in _PATHS
-        if key.startswith("trainer.") and key not in known:
+        if key.startswith("trainer.") and key not in known and _is_trainer_argument(key.removeprefix("trainer.")):
             prefix = "+"
         elif key.startswith("hydra.launcher."):
             prefix = "++"
         elif not (key in known or key in groups or key.startswith(("hydra.", "hydra/"))):
-            names = (known - {"cells"}) | (
-                {"task", "probe", "backbone", "data", "logger", "experiment"} if groups else set()
-            )
+            names = (known - {"cells"}) | offered
             nearest = suggestion(key, (name for name in names if not name.startswith("method.")), list_all=False)
-            if "cells" not in known or not re.fullmatch(r"\w+", key, re.ASCII):
+            mistyped = get_close_matches(key, names, cutoff=0.8)
+            if "cells" not in known or mistyped or not re.fullmatch(r"\w+", key):
                 raise InputError(f"There is no setting {key!r}. {nearest or 'See --help.'}")
-            prefix, key, literal = "+", f"cells.{key}", True
+            # A stream's name may have letters that Hydra's keys cannot.
+            cells += [quoted(key), _values(key, value, sweep=False, literal=True)]
+            continue
         overrides.append(f"{prefix}{key}={_values(key, value, sweep, literal)}")
+    overrides += [f"cells=[{','.join(cells)}]"] if cells else []
     for override in overrides:
         try:
             [parsed] = OverridesParser.create().parse_overrides([override])
@@ -129,3 +143,17 @@ def prepare(config_name: str, arguments: Sequence[str], sweep: bool) -> list[str
         if parsed.is_sweep_override() and not sweep:
             raise InputError(f"{override} gives several values. Add -m to sweep over them, or write a list as [a,b].")
     return [*overrides, *flags]
+
+
+def single_choices(overrides: Sequence[str]) -> list[str]:
+    """The settings of a sweep's first job, from what `prepare` gave."""
+    settings = [word for word in overrides if _ASSIGNMENT.fullmatch(word) and not word.lstrip("+").startswith("hydra")]
+    firsts = []
+    for word, parsed in zip(settings, OverridesParser.create().parse_overrides(settings), strict=True):
+        first = (
+            f"{parsed.get_key_element()}={next(iter(parsed.sweep_string_iterator()))}"
+            if parsed.is_sweep_override()
+            else word
+        )
+        firsts.append("+" * (parsed.is_add() and parsed.is_sweep_override()) + first)
+    return firsts

@@ -19,8 +19,8 @@ Running a command again carries on where it stopped.
 
 import json
 import logging
+import shlex
 import sys
-import time
 import traceback
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
@@ -35,7 +35,8 @@ from omegaconf import DictConfig, OmegaConf
 import anticipation
 from anticipation.commands.building import build, cache_folder, setting
 from anticipation.commands.launch import explain, is_sweep, launch, plain_errors, show_notices
-from anticipation.commands.overrides import flatten
+from anticipation.commands.overrides import flatten, quoted
+from anticipation.core import InputError
 from anticipation.data.splits import SplitName
 from anticipation.evaluation.experiment import Experiment, Job, open_store
 from anticipation.evaluation.runs import FAILED, claim, digest, folder_name, labels_digest, streams_digest
@@ -127,11 +128,11 @@ def job(config: DictConfig) -> None:
     """Run one combination of settings. In a sweep, its failure is recorded and stops no other."""
     show_notices()
     hydra = HydraConfig.get()
-    sweep = hydra.mode == RunMode.MULTIRUN
+    sweeping = hydra.mode == RunMode.MULTIRUN
     home = Path(hydra.runtime.output_dir)
     exact = (
         home != Path(hydra.sweep.dir).absolute()
-        if sweep
+        if sweeping
         else any("hydra.run.dir=" in word for word in hydra.overrides.hydra)
     )
     with plain_errors():
@@ -142,18 +143,20 @@ def job(config: DictConfig) -> None:
         stable = {key: value for key, value in flatten(plain) if key not in ("cache_dir", *_ONLY_WHERE_OR_HOW_FAST[1:])}
         name = folder_name(config.name, data_name, "+".join(map(str, modalities)), digest(stable)[:8])
         claimed = [home if exact else home / name]
-        if sweep:
+        if sweeping:
             (claimed[0] / FAILED).unlink(missing_ok=True)
         try:
             with ExitStack() as stack:
-                _train(config, plain, claimed[0], exact, Path(hydra.sweep.dir).name if sweep else None, stack, claimed)
+                _train(
+                    config, plain, claimed[0], exact, Path(hydra.sweep.dir).name if sweeping else None, stack, claimed
+                )
         except Exception as error:
             reason = explain(error)
-            if sweep or len(claimed) > 1:
+            if sweeping or len(claimed) > 1:
                 _record_failure(
                     claimed[-1], " ".join(hydra.overrides.task), reason or f"{type(error).__name__}: {error}"
                 )
-            if not sweep:
+            if not sweeping:
                 raise
             logger.error("This job failed: %s", reason or traceback.format_exc())
 
@@ -167,20 +170,30 @@ def _record_failure(folder: Path, overrides: str, reason: str) -> None:
         sys.exit(f"Error: {reason}")
 
 
+def sweep(arguments: Sequence[str]) -> tuple[Path, list[Path]]:
+    """Run every combination of the settings, and give the sweep's folder and the notes of the jobs that failed."""
+    given = [word.partition("=")[2] for word in arguments if word.startswith("hydra.sweep.dir=")]
+    # The same sweep comes back to the same folder, however its jobs are launched.
+    grid = sorted(word for word in arguments if not word.lstrip("+").startswith(("hydra", "-")))
+    home = Path(given[-1].strip("'\"") if given else f"outputs/sweep-{digest(grid)[:8]}").expanduser()
+    earlier = {note: note.stat().st_mtime_ns for note in home.glob(f"**/{FAILED}")}
+    launch("config", job, [*arguments, f"hydra.sweep.dir={quoted(str(home))}", "--multirun"])
+    return home, [note for note in sorted(home.glob(f"**/{FAILED}")) if note.stat().st_mtime_ns != earlier.get(note)]
+
+
+def require_success(failures: Sequence[Path]) -> None:
+    """List the failed jobs of a sweep, and exit, if there are any."""
+    if failures:
+        lines = [f"  {note.parent.name}: {note.read_text('utf-8').strip()}" for note in failures]
+        raise InputError(
+            "\n".join([f"{len(lines)} of the jobs failed. The same command tries only those again.", *lines])
+        )
+
+
 def main(arguments: Sequence[str]) -> None:
     """Run the job or the sweep."""
     if not is_sweep(arguments):
         return launch("config", job, arguments)
-    given = [word.partition("=")[2] for word in arguments if word.startswith("hydra.sweep.dir=")]
-    # The same sweep comes back to the same folder, however its jobs are launched.
-    grid = sorted(word for word in arguments if not word.lstrip("+").startswith(("hydra", "-")))
-    home = given[-1].strip("'\"") if given else f"outputs/sweep-{digest(grid)[:8]}"
-    started = time.time()
-    launch("config", job, [*arguments, f"hydra.sweep.dir={home}"])
-    failures = sorted(file for file in Path(home).glob(f"*/{FAILED}") if file.stat().st_mtime >= started - 1)
-    print(f"Compare the runs with: python -m anticipation.report 'runs={home}'")
-    if failures:
-        lines = [f"  {file.parent.name}: {file.read_text('utf-8').strip()}" for file in failures]
-        sys.exit(
-            "\n".join([f"Error: {len(failures)} of the jobs failed. The same command runs only those again.", *lines])
-        )
+    home, failures = sweep(arguments)
+    print(f"Compare the runs with: python -m anticipation.report {shlex.quote(f'runs={home}')}")
+    require_success(failures)

@@ -12,7 +12,7 @@ from anticipation.data.devices import Device
 from anticipation.data.layout import Layout, is_time_name
 from anticipation.data.settings import Settings
 
-_G_PER_UNIT = {"g": 1.0, "mg": 1e-3, "m/s2": 1 / 9.80665, "g/64": 1 / 64}
+G_PER_UNIT = {"g": 1.0, "mg": 1e-3, "m/s2": 1 / 9.80665, "g/64": 1 / 64}
 _UNIT_SPELLINGS = {
     **dict.fromkeys(["m/s/s", "ms-2", "ms2", "mps2", "m/sec2", "mss"], "m/s2"),
     **dict.fromkeys(["millig", "milli-g"], "mg"),
@@ -105,6 +105,13 @@ def _spelled(unit: str) -> str:
     return _UNIT_SPELLINGS.get(unit, unit)
 
 
+def acceleration_unit(text: str) -> tuple[str, float]:
+    """For a unit as people type it: `g` or `counts`, and the factor that brings readings to that."""
+    valid = [*G_PER_UNIT, "counts"]
+    unit = Settings("acceleration", {"unit": _spelled(name_and_unit(f"x ({text})")[1]) or "?"}).choice("unit", valid)
+    return ("g", G_PER_UNIT[unit]) if unit in G_PER_UNIT else (unit, 1.0)
+
+
 def _axes(path: Path, layout: Layout, numeric: list[int], settings: Settings) -> list[int]:
     """The columns of x, y and z."""
     if layout.headerless and len(numeric) == 3:
@@ -123,7 +130,7 @@ def _axes(path: Path, layout: Layout, numeric: list[int], settings: Settings) ->
     sets = {key: axes for key, axes in sets.items() if not _OTHER_SENSOR.search(key[0])}
     if len(sets) > 1:
         # Beside another set, gx is a gyroscope, mx a compass, and a foreign unit speaks for itself.
-        known = {*_G_PER_UNIT, "counts", *_UNCALIBRATED}
+        known = {*G_PER_UNIT, "counts", *_UNCALIBRATED}
         sets = {
             key: axes for key, axes in sets.items() if key[0].strip("_") not in {"g", "m"} and key[1] in known
         } or sets
@@ -140,7 +147,7 @@ def _acceleration(path: Path, layout: Layout, device: Device, settings: Settings
     if len(columns) != 3:
         raise InputError(f"acceleration_columns must name three columns of {path}, in the order x;y;z.")
     names, units = zip(*(_name_and_unit(layout.header[column]) for column in columns), strict=True)
-    valid = [*_G_PER_UNIT, "counts"]
+    valid = [*G_PER_UNIT, "counts"]
     stated = Settings(settings.stream, {"unit": _spelled(name_and_unit(f"x ({settings.get('unit')})")[1])})
     unit = stated.choice("unit", valid) or " and ".join(sorted(set(units) - {""})) or device.units.get(names[0], "")
     if unit not in {*valid, *_UNCALIBRATED}:
@@ -150,8 +157,8 @@ def _acceleration(path: Path, layout: Layout, device: Device, settings: Settings
         )
     axes = dict(zip("xyz", columns, strict=True))
     return (
-        Channels(axes, "g", _G_PER_UNIT[unit])
-        if unit in _G_PER_UNIT
+        Channels(axes, "g", G_PER_UNIT[unit])
+        if unit in G_PER_UNIT
         else Channels(axes, unit if unit == "counts" else None)
     )
 

@@ -113,8 +113,12 @@ def make_examples(
         first_samples: When each recording's streams begin, if streams are used; infinite where it has none.
     """
     wanted = task.wanted(recordings)
-    examples = [example for recording in recordings for example in task.ask(recording, wanted)]
+    # Two entries that differ only in their end may ask the very same question.
+    examples = list(dict.fromkeys(example for recording in recordings for example in task.ask(recording, wanted)))
     dropped: Counter[str] = Counter()
+    if instants := {example for example in examples if example.since is not None and example.time < example.since}:
+        dropped["the interval has no length"] = len(instants)
+        examples = [example for example in examples if example not in instants]
     if first_samples is not None:
         seen = [example for example in examples if example.time >= first_samples[example.recording]]
         dropped["nothing recorded before the cut-off"] = len(examples) - len(seen)

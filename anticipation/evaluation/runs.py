@@ -21,7 +21,17 @@ FINISHED = "finished.json"
 FAILED = "failed.txt"
 
 _IDENTITY = ".identity"
-_OUTPUTS = (FINISHED, "config.yaml", "predictions.csv", "metrics.json", "report.html", "embeddings.h5", "model", "work")
+_OUTPUTS = (
+    FINISHED,
+    "config.yaml",
+    "predictions.csv",
+    "metrics.json",
+    "outcomes.npz",
+    "report.html",
+    "embeddings.h5",
+    "model",
+    "work",
+)
 
 
 def digest(value: Any) -> str:

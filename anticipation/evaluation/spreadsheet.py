@@ -16,9 +16,15 @@ def as_text(cell: str) -> str:
     return f"'{cell}" if _NEEDS_ESCAPE.match(cell) else cell
 
 
+def escaped(table: pl.DataFrame) -> pl.DataFrame:
+    """The table with every text cell made safe by `as_text`."""
+    texts = [column for column in table.iter_columns() if column.dtype == pl.String]
+    return table.with_columns(
+        column.replace({cell: as_text(cell) for cell in column.drop_nulls().unique()}) for column in texts
+    )
+
+
 def write_csv(path: Path, table: pl.DataFrame) -> None:
     """Write a table as UTF-8, with the shortest digits that read back as the same numbers."""
-    texts = [column for column in table.iter_columns() if column.dtype == pl.String]
-    escaped = [column.replace({cell: as_text(cell) for cell in column.drop_nulls().unique()}) for column in texts]
     with published(path) as temporary, temporary.open("wb") as file:
-        table.with_columns(escaped).write_csv(file)
+        escaped(table).write_csv(file)

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import asdict, astuple
 from hashlib import sha256
@@ -52,6 +53,12 @@ def recipe_key(extractor: Any) -> list[Any]:
 
 def _digest(*parts: Any) -> str:
     return sha256(json.dumps([_VERSION, *parts]).encode()).hexdigest()[:24]
+
+
+def cached_paths(cache_dir: Path) -> list[Path]:
+    """The folders that this module made, and no other: `cache_dir` may be a folder of the user's own."""
+    folders = (cache_dir / "features").glob("*/")
+    return [folder for folder in folders if re.fullmatch(r"surveys|[0-9a-f]{24}", folder.name)]
 
 
 def cached_survey(cache_dir: Path, name: str, source: Stream) -> Survey:

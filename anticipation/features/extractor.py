@@ -83,8 +83,8 @@ def run_extractor(extractor: Extractor, chunks: Iterable[Series], ticks: Times) 
     state, done, last = None, 0, None
     for chunk in filter(len, chunks):
         last, reached = chunk, int(np.searchsorted(ticks, chunk.times[-1], side="right"))
-        for rows, count, state in feed(extractor, chunk, ticks[done:reached], state):  # noqa: B020
-            done += count
+        for rows, count, next_state in feed(extractor, chunk, ticks[done:reached], state):
+            done, state = done + count, next_state
             yield rows, done
         if done == len(ticks):
             return

@@ -13,8 +13,6 @@ BLOCK = 64
 
 _STEADY = 4
 _TOLERANCE = 3
-# One g in the units that devices use: g, m/s², Empatica's 1/64 g and mg.
-_GRAVITIES = (1.0, 9.80665, 64.0, 1000.0)
 
 
 def lengths(values: Array) -> Array:
@@ -39,7 +37,9 @@ class Level:
     @property
     def gravity(self) -> float:
         """What one g is in the unit of these readings, if their level shows it; else 1."""
-        return next((one for one in _GRAVITIES if self.steady and abs(self.usual / one - 1) < 0.25), 1.0)
+        from anticipation.data.channels import G_PER_UNIT
+
+        return next((1 / g for g in G_PER_UNIT.values() if self.steady and abs(self.usual * g - 1) < 0.25), 1.0)
 
     def admits(self, length: float) -> bool:
         """Whether readings of this length can be in the same unit."""

@@ -6,7 +6,7 @@ from anticipation.core import Array, Seconds, Times, Tracks
 
 
 class Predictor(Protocol):
-    """A fitted model. It is a frozen dataclass of plain values, arrays and more such dataclasses, so it can be saved."""
+    """A fitted model: a frozen dataclass of plain values, arrays and more such dataclasses, so it can be saved."""
 
     @property
     def classes(self) -> tuple[str, ...]:

@@ -58,6 +58,11 @@ def softmax(scores: Array) -> Array:
     return weights / weights.sum(axis=-1, keepdims=True)
 
 
+def shortfalls(scores: Array, exponent: float) -> Array:
+    """How far each score is below the best of its row, raised to a power."""
+    return (scores.max(axis=1, keepdims=True) - scores) ** exponent
+
+
 @dataclass(frozen=True)
 class SupportVectorMachine:
     """One-against-one SVMs in LIBSVM's layout; a positive decision favours the first class of a pair.
@@ -142,12 +147,14 @@ class Probe:
 
     Attributes:
         support: The training vectors, shape (n, d); none for a linear scorer.
-        sharpness: The inverse temperature. It scales the scores, so calibration never changes their order.
+        sharpness: The inverse temperature.
+        exponent: Below 1, a small lead over the next class counts for more. Neither changes the classes' order.
     """
 
     support: Array
     scorer: Scorer
     sharpness: float
+    exponent: float
 
     @cached_property
     def _reference(self) -> tuple[Array, Array]:
@@ -156,4 +163,8 @@ class Probe:
 
     def probabilities(self, vectors: Array) -> Array:
         """Shape (m, classes), for vectors of shape (m, d)."""
-        return softmax(self.sharpness * self.scorer.scores(Comparison(vectors, *self._reference)))
+        return self.judge(Comparison(vectors, *self._reference))
+
+    def judge(self, comparison: Comparison) -> Array:
+        """The probabilities for queries that have already been compared with the training vectors."""
+        return softmax(-self.sharpness * shortfalls(self.scorer.scores(comparison), self.exponent))

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from anticipation.core import InputError, Recording, Seconds, suggestion
+from anticipation.data.datasets import folder as read_folder
 from anticipation.data.examples import Task
 from anticipation.features.given import DIARY, Clock
 from anticipation.features.levels import Level
@@ -111,7 +112,8 @@ class Model:
         arrays = {
             name: given for name, given in streams.items() if not isinstance(given, str | float | int | os.PathLike)
         }
-        recordings = self.recordings(manifest, {**streams, "started_at": started_at}, without, in_memory=list(arrays))
+        listed = None if manifest is None else read_folder(Path(manifest)).recordings
+        recordings = self.recordings(listed, {**streams, "started_at": started_at}, without, in_memory=list(arrays))
         tables = [
             pd.DataFrame(self.columns(recording.id, answers))
             for recording in recordings
@@ -122,7 +124,7 @@ class Model:
 
     def recordings(
         self,
-        manifest: AnyPath | None,
+        listed: Sequence[Recording] | None,
         cells: Mapping[str, Any],
         without: Sequence[str] = (),
         in_memory: Sequence[str] = (),
@@ -130,33 +132,33 @@ class Model:
         """The recordings to predict along, once it is sure that none of the model's streams is absent from all.
 
         Args:
-            manifest: A manifest, if the recordings are not given by `cells`.
+            listed: A data set's recordings, if there is not just the one that `cells` gives.
             cells: One recording, as the cells of a manifest's row.
             without: Streams that the user chooses to leave out.
             in_memory: Streams that come from no file.
         """
-        from anticipation.data.manifest import read_manifest, read_row
         from anticipation.data.settings import LABEL_SETTINGS, STREAM_SETTINGS
 
         for name in (*without, *in_memory):
             if name not in self.streams:
                 raise InputError(f"The model uses no stream {name!r}. {suggestion(name, self.streams)}")
         cells = {column: cell for column, cell in cells.items() if cell is not None and column not in in_memory}
-        columns = {*self.streams, DIARY, "started_at", "timezone", "recording", "subject"}
+        columns = {*self.streams, "video", DIARY, "started_at", "timezone", "recording", "subject"}
         columns |= {f"{name}_{key}" for name in self.streams for key in STREAM_SETTINGS}
         columns |= {f"{DIARY}_{key}" for key in LABEL_SETTINGS}
         if unknown := next((column for column in cells if column not in columns), None):
-            raise InputError(
-                f"{unknown!r} is no setting, and the model takes {', '.join(self.streams)}. {suggestion(unknown, columns, list_all=False)}"
-            )
-        if manifest is not None and (cells or in_memory):
+            nearest = suggestion(unknown, {*columns, "every", "without"}, list_all=False)
+            raise InputError(f"{unknown!r} is no setting, and the model takes {', '.join(self.streams)}. {nearest}")
+        if listed is not None and (cells or in_memory):
             raise InputError(
                 f"Give a manifest or single files, not both. Move {[*cells, *in_memory][0]} into the manifest."
             )
         files = [Path(cells[name]) for name in (*self.streams, DIARY) if name in cells]
-        if manifest is not None:
-            recordings = read_manifest(Path(manifest))
+        if listed is not None:
+            recordings = listed
         elif files:
+            from anticipation.data.manifest import read_row
+
             recordings = [read_row({"recording": files[0].name.split(".")[0] or "recording", **cells})]
         else:
             start = cells.get("started_at")

@@ -83,8 +83,9 @@ class _Track:
             upto = max(self._next_tick, min(stop, self._next_tick + _TICKS_AT_ONCE))
             ticks = tick_times(np.arange(self._next_tick, upto), source.rate)
             used = samples.count_until(ticks[-1]) if upto < stop else len(samples)
-            for rows, _, self._state in feed(source, samples[:used], ticks, self._state):
+            for rows, _, state in feed(source, samples[:used], ticks, self._state):
                 made.append(rows)
+                self._state = state
             samples, self._next_tick = samples[used:], upto
         self.rows = join(made) if made else None
 
@@ -131,15 +132,20 @@ class Stream:
         self._witnesses: dict[str, _Track] = {}
         for track in self._tracks.values():
             name = track.source.stream
-            if isinstance(track.source, Clock):
-                track.rows = track.source.series(Recording("", started_at=started_at))
-            elif name not in self.inlets:
+            if not isinstance(track.source, Clock) and name not in self.inlets:
                 self.inlets[name] = Inlet(track.source, levels.get(name), self.skipped)
                 if self.inlets[name].kind != "labels":
                     self._witnesses[name] = track
         self.answered: Seconds = -np.inf
         self.state: Any = None
         self._first: Seconds = np.inf
+        self.date(started_at)
+
+    def date(self, started_at: datetime | None) -> None:
+        """Say what the local clock read at second 0, if that was not known when the stream was made."""
+        for track in self._tracks.values():
+            if isinstance(track.source, Clock):
+                track.rows = track.source.series(Recording("", started_at=started_at))
 
     def push(self, stream: str, times: Any, values: Any, unit: str | None = None) -> None:
         """Add one sample, or many in time order. Streams may be pushed in any order and any pieces.

@@ -8,7 +8,6 @@ from typing import Literal
 
 import numpy as np
 from scipy.optimize import minimize_scalar
-from scipy.special import log_softmax
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 from sklearn.svm import SVC
@@ -22,7 +21,7 @@ from anticipation.predictors.probes import (
     Probe,
     Scorer,
     SupportVectorMachine,
-    softmax,
+    shortfalls,
 )
 
 MOST_COMPARED = 15_000
@@ -30,6 +29,7 @@ MOST_COMPARED = 15_000
 
 # LIBSVM can take minutes over the last digits of a linear SVM whose classes overlap; its answers settle long before.
 _SVM_STEPS_PER_EXAMPLE = 200
+_EXPONENTS = (0.35, 0.6, 1.0)
 
 
 @dataclass(frozen=True)
@@ -97,12 +97,16 @@ def calibrate(checks: Sequence[tuple[Array, Array]]) -> tuple[float, float]:
     # As in Platt's method, a few right answers must not pass for certainty.
     doubt = 1 / (count + 2)
 
+    gaps = [shortfalls(scores.astype(np.float64), 1) for scores, _ in checks]
+    expected_gap = sum(
+        (1 - doubt) * gap[np.arange(len(gap)), labels].sum() + doubt * gap.mean(axis=1).sum()
+        for gap, (_, labels) in zip(gaps, checks, strict=True)
+    )
+
     def loss(log_sharpness: float) -> float:
-        total = 0.0
-        for scores, labels in checks:
-            logs = log_softmax(np.exp(log_sharpness) * scores, axis=1)
-            total -= (1 - doubt) * logs[np.arange(len(labels)), labels].sum() + doubt * logs.mean(axis=1).sum()
-        return total / count
+        sharpness = np.exp(log_sharpness)
+        normalisers = sum(np.log(np.exp(-sharpness * gap).sum(axis=1)).sum() for gap in gaps)
+        return float(sharpness * expected_gap + normalisers) / count
 
     best = minimize_scalar(loss, bounds=(-6, 5), method="bounded", options={"xatol": 1e-2})
     return float(np.exp(best.x)), float(best.fun)
@@ -130,29 +134,32 @@ class ProbeBench:
             self._checks.append((*parts, training_labels, np.searchsorted(known, labels[test])))
         self._calibration = cache(self._calibrate)
 
-    def _calibrate(self, settings: ProbeSettings) -> tuple[float, float]:
-        return calibrate(
-            [
-                (fit_scorer(settings, training, labels).scores(test), answers)
-                for training, test, labels, answers in self._checks
-            ]
-        )
+    def _calibrate(self, settings: ProbeSettings) -> tuple[float, float, float]:
+        """The lowest log loss on the checks, with the sharpness and the exponent that give it."""
+        scored = [
+            (fit_scorer(settings, training, labels).scores(test), answers)
+            for training, test, labels, answers in self._checks
+        ]
+        trials = []
+        for exponent in _EXPONENTS:
+            sharpness, loss = calibrate([(-shortfalls(scores, exponent), answers) for scores, answers in scored])
+            trials.append((loss, sharpness, exponent))
+        return min(trials)
 
     def choose(self, settings: ProbeSettings) -> ProbeSettings:
         """Resolve `auto` to the probe with the lowest calibrated log loss on the checks."""
         if settings.name != "auto":
             return settings
-        return min(PAPER_PROBES, key=lambda candidate: self._calibration(candidate)[1])
+        return min(PAPER_PROBES, key=lambda candidate: self._calibration(candidate)[0])
 
     def fit(self, settings: ProbeSettings) -> Probe:
         """Fit one probe to all the vectors."""
         settings = self.choose(settings)
         scorer = fit_scorer(settings, self._all, self._labels)
         support = self._vectors[:0] if isinstance(scorer, Linear) else self._vectors
-        return Probe(support, scorer, self._calibration(settings)[0])
+        return Probe(support, scorer, *self._calibration(settings)[1:])
 
     def grid(self, queries: Array) -> dict[str, Array]:
         """The probabilities of each of the paper's twelve probes for vectors of shape (m, d)."""
         comparison = Comparison(queries, self._all.support)
-        probes = {settings.label: self.fit(settings) for settings in PAPER_PROBES}
-        return {name: softmax(probe.sharpness * probe.scorer.scores(comparison)) for name, probe in probes.items()}
+        return {settings.label: self.fit(settings).judge(comparison) for settings in PAPER_PROBES}

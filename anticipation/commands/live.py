@@ -1,0 +1,105 @@
+"""Predict from a camera, a stream or standard input as the data arrive.
+
+usage: python -m anticipation.live model=RUN/model [video=SOURCE] [STREAM=FILE ...] [KEY=VALUE ...]
+
+  video=        camera, camera:1, a URL, or a file to replay at its own pace
+  STREAM=FILE   a sensor file to replay, such as acceleration=wrist.csv
+  without=      streams to do without, such as [heart_rate]
+  every=        seconds between predictions (0.5)
+  patience=     seconds to wait for a stream that is behind (0.25)
+  speed=        how many times faster than life to replay files (1)
+  view=         json, bars, or auto: bars on a terminal
+  database=, subject=   where a bayes_chain model appends what it recognizes, and for whom
+
+The model's other streams are read from standard input, a sample a line:
+  {"stream": "acceleration", "time": 12.34, "values": [0.1, 0.0, 0.98]}
+Ctrl-C ends it.
+"""
+
+import json
+import logging
+import os
+import signal
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import asdict
+from pathlib import Path
+from typing import Literal
+
+from omegaconf import DictConfig
+
+from anticipation.commands.building import given_cells, setting
+from anticipation.commands.launch import launch, plain_errors
+from anticipation.streaming.live import LiveRun
+from anticipation.streaming.model import load
+from anticipation.streaming.stream import Prediction
+
+logger = logging.getLogger(__name__)
+
+_BARS_SHOWN = 10
+_LONGEST_LINE = 1 << 22
+
+
+def _standard_input() -> Iterator[bytes]:
+    # A reader of its own, because Python cannot exit while a thread is blocked on `sys.stdin`.
+    with os.fdopen(sys.stdin.fileno(), "rb", closefd=False) as lines:
+        yield from iter(lambda: lines.readline(_LONGEST_LINE), b"")
+
+
+def _print_line(prediction: Prediction) -> None:
+    print(json.dumps(asdict(prediction)), flush=True)
+
+
+@contextmanager
+def _bars(run: LiveRun) -> Iterator[Callable[[Prediction], None]]:
+    from rich.live import Live
+    from rich.progress_bar import ProgressBar
+    from rich.table import Table
+    from rich.text import Text
+
+    def show(prediction: Prediction) -> None:
+        counts = run.summary()
+        notes = [f"{prediction.time:.1f} s", *(f"no {name}" for name in prediction.missing)]
+        notes += [
+            f"{counts[key]} {key.replace('_', ' ')}" for key in ("dropped_frames", "late", "malformed") if counts[key]
+        ]
+        table = Table.grid(padding=(0, 2))
+        for name, chance in sorted(prediction.probabilities.items(), key=lambda item: -item[1])[:_BARS_SHOWN]:
+            table.add_row(
+                Text(name, "bold" if name == prediction.predicted else ""), ProgressBar(1, chance, 30), f"{chance:4.0%}"
+            )
+        table.caption, table.caption_justify = Text(", ".join(notes)), "left"
+        view.update(table, refresh=True)
+
+    with Live(auto_refresh=False) as view:
+        yield show
+
+
+def job(config: DictConfig) -> None:
+    """Run until the sources end or the user stops it."""
+    with plain_errors(), ExitStack() as stack:
+        view = setting(config, "view", Literal["auto", "json", "bars"])
+        pace = {key: setting(config, key, float) for key in ("every", "patience", "speed")}
+        model, without = load(setting(config, "model", Path)), setting(config, "without", tuple[str, ...])
+        run = LiveRun(model, given_cells(config), _standard_input(), without, **pace)
+        for stop in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(stop, lambda *_: run.clock.stopped.set())
+        logger.info("Ready.%s", f" Reading {' and '.join(run.typed)} from standard input." if run.typed else "")
+        stack.callback(lambda: logger.info("%s", json.dumps(run.summary())))
+        show = (
+            stack.enter_context(_bars(run))
+            if view == "bars" or (view == "auto" and sys.stdout.isatty())
+            else _print_line
+        )
+        try:
+            for prediction in run.predictions():
+                show(prediction)
+        except BrokenPipeError:
+            # Whoever read the lines has had enough; without this Python would complain while it exits.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def main(arguments: Sequence[str]) -> None:
+    """Run the command."""
+    launch("live", job, arguments)

@@ -1,0 +1,51 @@
+"""Predict along new recordings, which need no labels.
+
+usage: python -m anticipation.predict model=RUN/model data.root=PATH output=FILE.csv
+       python -m anticipation.predict model=RUN/model video=clip.mp4 acceleration=wrist.csv output=FILE.csv
+
+  STREAM=FILE   any of the model's streams; any other column of a manifest works too,
+                such as labels=FILE, video_offset=1.5 or acceleration_unit=mg
+  without=      streams to do without, such as [heart_rate]
+  every=        seconds between predictions (0.5)
+  timelines=    how many recordings FILE-timeline.png shows (6)
+  draw=true     also write each video with the predictions drawn on it
+  threshold=, horizon=   what counts as an alarm, where labels exist (0.5; 10 seconds)
+"""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from omegaconf import DictConfig
+
+from anticipation.commands.building import build, cache_folder, given_cells, setting
+from anticipation.commands.launch import launch, plain_errors
+from anticipation.evaluation.alarms import Alarms
+from anticipation.evaluation.replays import write_replays
+from anticipation.streaming.model import load
+
+
+def job(config: DictConfig) -> None:
+    """Write the predictions, and say how they would have fared as alarms."""
+    with plain_errors():
+        model, output = load(setting(config, "model", Path)), setting(config, "output", Path)
+        alarms = Alarms(model.activities, setting(config, "threshold", float), setting(config, "horizon", float))
+        named = config.data.root is not None or not config.data._target_.endswith(".folder")
+        listed = build(config.data, cache_dir=cache_folder(config)).recordings if named else None
+        recordings = model.recordings(listed, given_cells(config), setting(config, "without", tuple[str, ...]))
+        options = setting(config, "every", float), setting(config, "timelines", int), setting(config, "draw", bool)
+        written, scores = write_replays(model, recordings, output, alarms, *options)
+    if scores and scores["onsets"]:
+        early = f", a median of {scores['median_seconds_early']:.1f} s early" if scores["announced"] else ""
+        print(
+            f"Announced {scores['announced']:.1%} of {scores['onsets']} onsets{early}, with "
+            f"{scores['false_alarms_per_hour']:.1f} false alarms an hour (threshold {alarms.threshold:g}, horizon "
+            f"{alarms.horizon:g} s).\nThese figures hold only for recordings that the model was not trained on."
+        )
+    if model.training["generated"]:
+        print("The model was trained on generated data: this shows that the code runs, not that it works.")
+    print("Wrote", ", ".join(map(str, written)))
+
+
+def main(arguments: Sequence[str]) -> None:
+    """Run the command."""
+    launch("predict", job, arguments)

@@ -1,0 +1,10 @@
+defaults:
+  - settings/hydra
+  - _self_
+
+entity: null
+project: anticipation
+
+hydra:
+  run:
+    dir: .

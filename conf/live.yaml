@@ -1,0 +1,16 @@
+defaults:
+  - settings/hydra
+  - _self_
+
+model: null
+cells: [] # filled from STREAM=SOURCE and the like
+without: []
+every: 0.5
+patience: 0.25
+speed: 1.0
+view: auto
+database: null
+
+hydra:
+  run:
+    dir: .

@@ -5,6 +5,7 @@ defaults:
   - settings/hydra
   - settings/pyramid
   - settings/siamese
+  - settings/recognizer
   - task: transition
   - probe: svm_rbf
   - backbone: mobilenet

@@ -1,0 +1,8 @@
+# @package _global_
+# Recognition from improved dense trajectories.
+defaults:
+  - st_cnn_idt
+
+name: idt
+recognizer:
+  features: [idt]

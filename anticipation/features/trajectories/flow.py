@@ -3,6 +3,8 @@
 OpenCV's own function exposes neither, and tracks that follow it are mostly different tracks.
 """
 
+from collections.abc import Iterable, Iterator
+
 import cv2
 import numpy as np
 
@@ -48,22 +50,21 @@ _VALUE, _SLOPE, _CURVE = _fit_kernels()
 _BLUR = cv2.getGaussianKernel(2 * _BLUR_RADIUS + 1, 1.5).ravel()[_BLUR_RADIUS:].astype(np.float32)
 
 
-def quadratic_fits(frame: Array) -> list[Array]:
-    """The local quadratic around each pixel of each level, as float32 of shape (h, w, 5)."""
-    fits = []
-    for image in flow_pyramid(frame):
+def quadratic_fits(frame: Array) -> Iterator[Array]:
+    """The local quadratic around each pixel, as float32 of shape (h, w, 5), for each level from the coarsest."""
+    for image in reversed(flow_pyramid(frame)):
         # A pixel's five terms are read and written as one vector of eight, so the last needs room behind it.
-        fit = np.empty(image.size * _TERMS + LANES, np.float32)
-        fit[-LANES:] = 0
-        fits.append(fit[:-LANES].reshape(*image.shape, _TERMS))
-        _fit(image, fits[-1], padded_rows(3, image.shape[1]))
-    return fits
+        memory = np.empty(image.size * _TERMS + LANES, np.float32)
+        memory[-LANES:] = 0
+        fit = memory[:-LANES].reshape(*image.shape, _TERMS)
+        _fit(image, fit, padded_rows(3, image.shape[1]))
+        yield fit
 
 
-def optical_flow(earlier: list[Array], later: list[Array]) -> list[Array]:
-    """The flow between two frames' `quadratic_fits`: per level, x and y in level pixels, of shape (2, h, w)."""
+def optical_flow(earlier: Iterable[Array], later: Iterable[Array]) -> list[Array]:
+    """The flow between two frames' `quadratic_fits`: x and y in level pixels, (2, h, w), finest first."""
     flows: list[Array] = []
-    for first, second in zip(earlier[::-1], later[::-1], strict=True):
+    for first, second in zip(earlier, later, strict=True):
         height, width = first.shape[:2]
         flow = padded_rows(2, height, width)
         if flows:

@@ -141,4 +141,5 @@ class Tracker:
 def _prepare(frame: Frame) -> _Prepared:
     images = [with_margin(image[None]) for image in appearance_pyramid(frame.grey)]
     strengths = [corner_strength(image) for image in images]
-    return _Prepared(frame, strengths[0], quadratic_fits(frame.grey), images, [seedable(each) for each in strengths])
+    fits = list(quadratic_fits(frame.grey))
+    return _Prepared(frame, strengths[0], fits, images, [seedable(each) for each in strengths])

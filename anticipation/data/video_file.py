@@ -6,9 +6,11 @@ from collections.abc import Generator, Iterator
 from contextlib import contextmanager
 from itertools import chain, dropwhile, islice
 from pathlib import Path
+from typing import cast
 
 import av
 import numpy as np
+from av.container import InputContainer
 from av.sidedata.sidedata import SideDataContainer
 from av.video.reformatter import VideoReformatter
 
@@ -51,13 +53,13 @@ class VideoFile:
         self._path, self._offset = path, offset
         with self._opened() as track:
             check_frame_size(path, track.width, track.height)
-            first = next(chain.from_iterable(map(track.decode, _from_key_frame(track.container.demux(track)))), None)
+            first = next(chain.from_iterable(map(track.decode, _from_key_frame(_file(track).demux(track)))), None)
             if first is None:
                 raise InputError(f"{path} holds no frames. Copy or export it again.")
             kind = track.container.format
             self._by_decoding_time = kind.name in WITHOUT_DISPLAY_TIMES and first.dts is not None
             stamp = first.dts if self._by_decoding_time else first.pts
-            self._timed = stamp is not None and not kind.flags & av.format.Flags.no_timestamps.value
+            self._timed = stamp is not None and not cast(int, kind.flags) & av.format.Flags.no_timestamps.value
             if self._timed:
                 rate = _nominal_rate(track)
             if rate is None:
@@ -75,7 +77,7 @@ class VideoFile:
             if track.index not in ends:
                 with self._opened() as reopened:
                     ends = self._track_ends(reopened)
-            check_whole(path, track, max(ends.values()))
+            check_whole(path, _file(track), track, max(ends.values()))
             start = (first.pts or 0) * self._time_base if self._timed else 0
             self.duration = float(snap(ends[track.index] - start))
 
@@ -112,9 +114,9 @@ class VideoFile:
             ) from None
 
     def _seek_near_end(self, track: av.VideoStream) -> bool:
-        length = (track.container.duration or 0) / av.time_base
+        length = (_file(track).duration or 0) / av.time_base
         try:
-            track.container.seek(self._pts(self._offset + max(0, length - BLIND_JUMP)), stream=track)
+            _file(track).seek(self._pts(self._offset + max(0, length - BLIND_JUMP)), stream=track)
         except av.FFmpegError:
             return False
         return True
@@ -122,9 +124,9 @@ class VideoFile:
     def _track_ends(self, track: av.VideoStream) -> dict[int, Seconds]:
         """Read the packets that are left, and say where each track ends on the file's own clock."""
         if not self._timed:
-            return {track.index: sum(1 for packet in track.container.demux(track) if packet.size) / self.rate}
+            return {track.index: sum(packet.size > 0 for packet in _file(track).demux(track)) / self.rate}
         ends: dict[int, Seconds] = {}
-        for packet in track.container.demux():
+        for packet in _file(track).demux():
             stamp = packet.dts if packet.pts is None else packet.pts
             if stamp is not None and not packet.is_discard:
                 length = float((packet.duration or 0) * packet.time_base) or 1 / self.rate
@@ -175,7 +177,7 @@ class VideoFile:
         margin = 0.0
         while True:
             # Indexes hold decoding times, and some formats have none, so a seek can land too late.
-            track.container.seek(self._pts(target - margin), stream=track)
+            _file(track).seek(self._pts(target - margin), stream=track)
             frames = self._decode(track, ticks)
             first = next(frames, None)
             if first is not None and first[0] <= target:
@@ -186,7 +188,7 @@ class VideoFile:
 
     def _decode(self, track: av.VideoStream, ticks: Times | None) -> Iterator[Decoded]:
         latest, count = -np.inf, 0
-        packets = _from_key_frame(track.container.demux(track))
+        packets = _from_key_frame(_file(track).demux(track))
         # H.264's mark for a frame that no other rests on is the only one that holds across temporal layers.
         may_skip = self._timed and not self._by_decoding_time and track.codec_context.name == "h264"
         for packet, unwanted in self._mark_unwanted(packets, ticks if may_skip else None):
@@ -223,8 +225,12 @@ class VideoFile:
         while ahead:
             packet, time = ahead.popleft()
             ahead.extend(islice(timed, 1))
-            tick = ticks[min(np.searchsorted(ticks, time), len(ticks) - 1)]
+            tick = ticks[min(int(np.searchsorted(ticks, time)), len(ticks) - 1)]
             yield packet, any(time < other <= tick for other in nearby)
+
+
+def _file(track: av.VideoStream) -> InputContainer:
+    return cast(InputContainer, track.container)
 
 
 def _from_key_frame(packets: Iterator[av.Packet]) -> Iterator[av.Packet]:
@@ -249,7 +255,7 @@ def _converted(
 def _display_matrix(frame: av.VideoFrame) -> Array:
     """The 2x2 part that turns and mirrors. `frame.rotation` would take a mirror for a half turn."""
     # `frame.side_data` makes a reference cycle, which keeps frames alive until a garbage collection.
-    stored = SideDataContainer(frame).get("DISPLAYMATRIX")
+    stored = SideDataContainer(frame).get("DISPLAYMATRIX")  # type: ignore[call-arg]
     return np.eye(2) if stored is None else np.frombuffer(bytes(stored), np.int32).reshape(3, 3)[:2, :2]
 
 

@@ -5,6 +5,7 @@ from functools import cache
 from pathlib import Path
 
 import av
+from av.container import InputContainer
 
 from anticipation.core import InputError, Seconds
 
@@ -15,18 +16,18 @@ SHORTFALL: Seconds = 0.15
 MATROSKA_SEGMENT = bytes.fromhex("18538067")
 
 
-def check_whole(path: Path, track: av.VideoStream, end: Seconds) -> None:
+def check_whole(path: Path, container: InputContainer, track: av.VideoStream, end: Seconds) -> None:
     """Raise `InputError` if the file is cut short, and give notice if there is no telling.
 
     Args:
         end: Where the last packet of any track ends, on the file's own clock.
     """
-    kind, size = track.container.format.name, path.stat().st_size
+    kind, size = container.format.name, path.stat().st_size
     # Bytes are exact. A duration is not: the last frame of a variable-rate file may last any time.
-    needed = _matroska_size(path) if kind.startswith("matroska") else _indexed_size(track.container)
+    needed = _matroska_size(path) if kind.startswith("matroska") else _indexed_size(container)
     if needed > size:
         raise _cut_short(path, f"it has {size:,} bytes of at least {needed:,}")
-    stated = _stated_duration(track)
+    stated = _stated_duration(container, track)
     if end < stated - SHORTFALL:
         raise _cut_short(path, f"it holds {end:.1f} s of its {stated:.1f} s")
     # A fragmented MP4 has no frame count, and its index covers only the fragments that are there.
@@ -35,7 +36,7 @@ def check_whole(path: Path, track: av.VideoStream, end: Seconds) -> None:
         _note_unknown_length(path)
 
 
-def _indexed_size(container: av.container.Container) -> int:
+def _indexed_size(container: InputContainer) -> int:
     indexes = [track.index_entries for track in container.streams]
     return max((index[-1].pos + index[-1].size for index in indexes if len(index)), default=0)
 
@@ -52,12 +53,12 @@ def _matroska_size(path: Path) -> int:
     return 0 if length == unknown else len(before) + len(MATROSKA_SEGMENT) + width + length
 
 
-def _stated_duration(track: av.VideoStream) -> Seconds:
+def _stated_duration(container: InputContainer, track: av.VideoStream) -> Seconds:
     """What the header says, or 0. For other formats FFmpeg estimates a duration from what is there."""
-    kind = track.container.format.name
+    kind = container.format.name
     if kind == "avi":
         return float(track.frames * (track.time_base or 0))
-    return (track.container.duration or 0) / av.time_base if kind == "flv" else 0
+    return (container.duration or 0) / av.time_base if kind == "flv" else 0
 
 
 def _cut_short(path: Path, evidence: str) -> InputError:

@@ -4,6 +4,7 @@ import pickle
 import sys
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import safetensors.torch
 import timm
@@ -76,7 +77,7 @@ def _timm_network(name: str, size: int | None, weights: Path | None) -> nn.Modul
         advice = suggestion(name, known)
         advice = advice if len(advice) < 200 else "`timm.list_pretrained()` gives the names."
         raise InputError(f"There is no backbone called {name!r}. {advice}") from None
-    options = {"img_size": size} if size and recipe.fixed_input_size else {}
+    options: dict[str, Any] = {"img_size": size} if size and recipe and recipe.fixed_input_size else {}
     try:
         network = timm.create_model(name, pretrained=weights is None, num_classes=0, **options)
     except Exception as error:  # The hub's client raises its HTTP library's errors, which share no base.

@@ -22,10 +22,10 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-CONVERSION = 1
+CONVERSION = 2
 """Part of a converted network's key. Raise it when `Backbone` or the conversion changes."""
-AGREEMENT = 0.9995
-"""The least cosine to float32 PyTorch, on a test picture, at which a faster way of running a network is used."""
+AGREEMENT = 0.999
+"""The least cosine to float32 PyTorch, on test pictures, at which a faster way of running a network is used."""
 
 _building = threading.Lock()
 
@@ -75,7 +75,7 @@ def _build(name: str, size: int | None, weights: Path | None, reduced: bool, _st
     if _has_cuda():
         exact = _TorchNetwork(backbone(), "cuda", half=False)
         halved = _TorchNetwork(backbone(), "cuda", half=True) if reduced else None
-        return halved if halved and _agrees(halved, exact.embed(_test_picture(exact.size))) else exact
+        return halved if halved and _agrees(halved, exact.embed(_test_pictures(exact.size))) else exact
     if find_spec("openvino"):
         try:
             return _openvino_network(backbone, _conversion_folder(name, size, weights), reduced)
@@ -114,7 +114,7 @@ def _openvino_network(backbone: Callable[[], "Backbone"], folder: Path, reduced:
     if (stored := Conversion.load(folder)) and (network := fastest(stored)):
         return network
     original = backbone()
-    conversion = Conversion.trace(original, _test_picture(original.size))
+    conversion = Conversion.trace(original, _test_pictures(original.size))
     conversion.save(folder)
     # A graph that is read back differs in its last bits, and the first run must equal later ones.
     if not (network := fastest(Conversion.load(folder) or conversion)):
@@ -123,18 +123,20 @@ def _openvino_network(backbone: Callable[[], "Backbone"], folder: Path, reduced:
 
 
 def _agrees(network: Network, expected: Array) -> bool:
-    actual, expected = network.embed(_test_picture(network.size)).ravel(), expected.ravel()
-    return bool(actual @ expected >= AGREEMENT * np.linalg.norm(actual) * np.linalg.norm(expected))
+    actual = network.embed(_test_pictures(network.size))
+    lengths = np.linalg.norm(actual, axis=1) * np.linalg.norm(expected, axis=1)
+    return bool(np.all(np.vecdot(actual, expected) >= AGREEMENT * lengths))
 
 
-def _test_picture(size: int) -> Array:
-    """Shape (1, size, size, 3): patches of colour at every scale, as in a photograph."""
+def _test_pictures(size: int) -> Array:
+    """Shape (2, size, size, 3): a busy scene, and a nearly bare one, on which rounding does far more harm."""
     random = np.random.default_rng(0)
-    picture = np.zeros((size, size, 3))
+    layers = []
     for cells in (2, 5, 11, 23, 47):
         cell = np.arange(size) * cells // size
-        picture += (random.normal(size=(cells, cells, 1)) + 0.4 * random.normal(size=(cells, cells, 3)))[cell][:, cell]
-    return np.clip(120 + 25 * picture, 0, 255).astype(np.uint8)[None]
+        patches = random.normal(size=(cells, cells, 1)) + 0.4 * random.normal(size=(cells, cells, 3))
+        layers.append(patches[cell][:, cell])
+    return np.clip([120 + 25 * sum(layers), 170 + 12 * layers[0] + 3 * layers[1]], 0, 255).astype(np.uint8)
 
 
 class _TorchNetwork:

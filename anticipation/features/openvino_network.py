@@ -105,29 +105,29 @@ class Conversion:
     """A backbone as an OpenVINO graph, with its normalisation of pixels inside.
 
     Attributes:
-        expected: What float32 PyTorch gave for the picture that the graph was traced on.
+        expected: What float32 PyTorch gave for the pictures that `trace` was given.
     """
 
     model: Any
     expected: Array
 
     @classmethod
-    def trace(cls, backbone: "Backbone", picture: Array) -> "Conversion":
-        """Convert, given one uint8 picture of shape (1, size, size, 3)."""
+    def trace(cls, backbone: "Backbone", pictures: Array) -> "Conversion":
+        """Convert, given uint8 pictures of shape (n, size, size, 3)."""
         import torch
 
         decoders = import_module("openvino.frontend.pytorch.ts_decoder")
-        example = torch.from_numpy(picture)
+        example = torch.from_numpy(pictures[:1])
         with warnings.catch_warnings(action="ignore"), torch.no_grad():
             traced = torch.jit.trace(backbone, example, check_trace=False)
-            expected = backbone(example).numpy()
+            expected = backbone(torch.from_numpy(pictures)).numpy()
         # `openvino.convert_model` would report each conversion if the application had imported OpenVINO first.
         front_end = ov.frontend.FrontEndManager().load_by_framework("pytorch")
         decoder = decoders.TorchScriptPythonDecoder(traced, example_input=example, shared_memory=False)
         model = front_end.convert(front_end.load(decoder))
         frames = model.get_parameters()[0]
         frames.set_element_type(ov.Type.u8)
-        frames.set_partial_shape(ov.PartialShape(list(picture.shape)))
+        frames.set_partial_shape(ov.PartialShape(list(example.shape)))
         model.validate_nodes_and_infer_types()
         return cls(model, expected)
 
@@ -158,7 +158,7 @@ class Conversion:
         if reduced and "BF16" in _core.get_property("CPU", "OPTIMIZATION_CAPABILITIES"):
             yield OpenVinoNetwork(self.model, "bf16")
         model = self.model.clone()
-        # On Arm, OpenVINO's convolutions come from a library that has Winograd's method already.
+        # OpenVINO has other kernels on Arm, where the rewrite is not known to gain.
         if platform.machine() in ("x86_64", "AMD64"):
             rewrite_convolutions(model, import_module("openvino.opset13"))
         yield OpenVinoNetwork(model, "f32")

@@ -4,6 +4,7 @@ A 4x4 tile of outputs then costs 36 products per pair of channels instead of 144
 already run at the processor's peak, so doing less arithmetic is the only way left to be faster.
 """
 
+import math
 from types import ModuleType
 from typing import Any
 
@@ -14,8 +15,10 @@ from anticipation.core import Array
 TILE = 4
 PATCH = TILE + 2
 MIN_CHANNELS = 64
-MIN_TILES = 16
-"""With fewer channels the transforms cost more than they save; with fewer tiles, so do the fourfold weights."""
+"""With fewer, the transforms cost more than they save."""
+TILES = range(16, 1024)
+MAX_CHANNELS_PER_TILE = 16
+"""With too few tiles the time goes to fetching the fourfold weights, and with too many to fetching the tiles."""
 
 _POINTS = np.array([0, 1, -1, 0.5, -2])
 
@@ -48,12 +51,14 @@ def _gains(node: Any) -> bool:
     settings = node.get_attributes()
     outputs, inputs, *kernel = node.input(1).get_shape()
     batch, _, *sides = node.input(0).get_shape()
+    tiles = math.prod(-(-side // TILE) for side in sides)
     return (
         batch == 1
         and kernel == [3, 3]
         and all(list(settings[key]) == [1, 1] for key in ("strides", "dilations", "pads_begin", "pads_end"))
         and min(inputs, outputs) >= MIN_CHANNELS
-        and np.prod(np.ceil(np.divide(sides, TILE))) >= MIN_TILES
+        and tiles in TILES
+        and inputs <= MAX_CHANNELS_PER_TILE * tiles
     )
 
 
@@ -78,7 +83,7 @@ def _tiled(node: Any, ops: ModuleType) -> Any:
     patches = rows(pixels, np.where((y >= 0) & (y < height) & (x >= 0) & (x < width), y * width + x, height * width))
 
     spectra = ops.matmul(_TO_PATCH, reshaped(patches, PATCH**2, -1), False, False)
-    products = ops.matmul(reshaped(spectra, PATCH**2, -1, inputs), kernels, False, True)
+    products = ops.matmul(reshaped(spectra, PATCH**2, -1, inputs), ops.constant(kernels), False, True)
     tiles = ops.matmul(_TO_TILE, reshaped(products, PATCH**2, -1), False, False)
 
     y, x = np.indices((height, width))

@@ -255,6 +255,19 @@ def test_lower_precision_is_used_only_where_it_agrees(tiny, monkeypatch):
         assert replace(tiny, precision=precision)._network()._precision == chosen, error
 
 
+def test_the_test_pictures_show_that_mobilenet_does_not_bear_bfloat16():
+    # Rounding each convolution's operands stands in for the hardware.
+    backbone = Backbone(DEFAULT_BACKBONE, None, None)
+    network = inference._TorchNetwork(backbone, "cpu", half=False)
+    expected = network.embed(inference._test_pictures(network.size))
+    assert inference._agrees(network, expected)
+    for layer in backbone.modules():
+        if isinstance(layer, nn.Conv2d):
+            layer.weight.copy_(layer.weight.bfloat16())
+            layer.register_forward_pre_hook(lambda _, given: given[0].bfloat16().float())
+    assert not inference._agrees(network, expected)
+
+
 @needs_openvino
 def test_winograd_convolutions_equal_direct_ones_on_sides_that_tiles_do_not_divide():
     from anticipation.features.openvino_network import ov

@@ -6,6 +6,7 @@ defaults:
   - settings/pyramid
   - settings/siamese
   - settings/recognizer
+  - settings/bayes
   - task: transition
   - probe: svm_rbf
   - backbone: mobilenet

@@ -2,11 +2,11 @@
 
 usage: python -m anticipation.train +experiment=NAME [KEY=VALUE ...] [-m]
 
-  +experiment=  baseline, siamese_cnn, siamese_mlp
-  data=         demo (generated; the default), folder, stanford_ecm, hapt
-  data.root=    a manifest, or a folder that holds recordings.csv
+  +experiment=  baseline, siamese_cnn, siamese_mlp, bayes, bayes_chain
+  data=         demo (generated; the default), folder, stanford_ecm, hapt, daily_demo, database
+  data.root=    a manifest, a folder that holds recordings.csv, or an activity database
   modalities=   such as [video,acceleration]; by default all
-  task=         transition, onset, recognition; task.lead and task.gap in seconds
+  task=         transition, onset, recognition, next_activity; task.lead and task.gap in seconds
   split=        auto, subject, recording, time, random, none
   probe=        svm_linear, svm_rbf, knn, logistic, auto
   backbone=     mobilenet, googlenet, vgg16, inception_v3, resnet18, dinov2

@@ -17,6 +17,9 @@ FORMAT_VERSION = 1
 LABELS = "labels"
 """The source of segments that were not recognized but given."""
 
+GENERATED = " (generated)"
+"""How the source of segments from generated data ends."""
+
 COLUMNS = ("person", "recording", "source", "start", "end", "activity", "confidence", "notes")
 Row: TypeAlias = tuple[str, str, str, str, str, str, float | None, str | None]
 """The values of `COLUMNS`, with times as `time_text` writes them and the notes in JSON."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from anticipation.core import InputError, Recording
+from anticipation.data.database import is_database
 from anticipation.data.hapt import read_hapt
 
 
@@ -22,13 +23,15 @@ class DataSet:
 
 
 def folder(root: Path | None, skip_bad_labels: bool = False, name: str | None = None) -> DataSet:
-    """Read a manifest, or a folder that holds `recordings.csv`."""
+    """Read a manifest, a folder that holds `recordings.csv`, or an activity database."""
     from anticipation.data.manifest import read_manifest
 
     if root is None:
         raise InputError(
             f"Set data.root to the manifest of {name or 'your recordings'}, or to a folder that holds recordings.csv."
         )
+    if is_database(root):
+        return database(root)
     recordings = read_manifest(root, skip_bad_labels)
     root = root.resolve()
     home = root if root.is_dir() else root.parent
@@ -42,6 +45,20 @@ def demo(cache_dir: Path, root: Path | None = None, people: int = 6) -> DataSet:
 
     manifest = generate_demo(root or cache_dir / f"demo-{people}", people)
     return DataSet("demo", folder(manifest).recordings, generated=True)
+
+
+def daily_demo(cache_dir: Path, root: Path | None = None, people: int = 6) -> DataSet:
+    """Generate the daily-living demo on first use, in `root` or in the cache, and read it like any other."""
+    from anticipation.data.daily_demo import generate_daily_demo
+
+    return folder(generate_daily_demo(root or cache_dir / f"daily-demo-{people}", people), name="daily_demo")
+
+
+def database(root: Path, person: str | None = None, source: str | None = None) -> DataSet:
+    """Read the diaries in an activity database: all, or those of one person or source."""
+    from anticipation.data.database_reading import read_database
+
+    return DataSet(root.stem, *read_database(root, person, source))
 
 
 def hapt(root: Path | None, cache_dir: Path, url: str, sha256: str) -> DataSet:

@@ -5,6 +5,8 @@ from sklearn.neighbors import NearestNeighbors
 
 from anticipation.core import Array, Times
 
+_MOST_NEIGHBOURS = 1 << 24
+
 
 def commonest(labels: Array, classes: int, count: int) -> Array:
     """The training frequencies, for each of `count` questions."""
@@ -13,6 +15,9 @@ def commonest(labels: Array, classes: int, count: int) -> Array:
 
 def elapsed_time(times: Times, labels: Array, classes: int, asked: Times) -> Array:
     """The frequencies among the √n training examples nearest in time since their recording began."""
+    # Past that many neighbours in all, an even sample of the training examples stands for them.
+    step = int(np.ceil(len(labels) / max((_MOST_NEIGHBOURS / len(asked)) ** 2, 1000)))
+    times, labels = times[::step], labels[::step]
     neighbours = NearestNeighbors(n_neighbors=round(len(labels) ** 0.5)).fit(times[:, None])
     nearest = labels[neighbours.kneighbors(asked[:, None], return_distance=False)]
     votes = commonest(labels, classes, len(asked))

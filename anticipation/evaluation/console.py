@@ -10,14 +10,21 @@ from rich.text import Text
 
 from anticipation.evaluation import wording
 
+_MOST_TARGETS = 20
+
 
 def print_scores(metrics: Mapping[str, Any]) -> None:
     """Print a run's closing table, from what `metrics.json` holds."""
+    if "decisions" in metrics and len(metrics["decisions"]["per_target"]) <= _MOST_TARGETS:
+        header, targets = wording.target_table(metrics)
+        notes = [] if metrics["decisions"]["coverage"] else [wording.undecided(metrics["decisions"])]
+        print_table("Accuracy by target", ["\n".join(name.rsplit(" ", 1)) for name in header], targets, notes)
     setup, headline = metrics["setup"], metrics["headline"]
     other = "balanced_accuracy" if headline == "accuracy" else "accuracy"
     rows = []
     named = {wording.baseline_name(name): scores for name, scores in metrics["baselines"].items()}
-    for name, scores in [(f"model ({setup['predictor']})", metrics), *named.items()]:
+    ceilings = {wording.ceiling_name(name): scores for name, scores in metrics["ceilings"].items()}
+    for name, scores in [(f"model ({setup['predictor']})", metrics), *named.items(), *ceilings.items()]:
         row = [name, wording.estimate(scores, headline), wording.percent(scores[other])]
         if gain := scores.get("model_gain", {}).get(headline):
             row.append(f"{wording.points(gain['difference'])}, {wording.p_value(gain['p_value'])}")
@@ -43,7 +50,8 @@ def print_table(
     """Print a table whose first column names its rows, then the notes, then the remarks in colour."""
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
     for position, name in enumerate(header):
-        table.add_column(_text(name), justify="right" if position else "left", no_wrap=position > 0, overflow="fold")
+        heading = Text("\n").join(map(_text, name.split("\n")))
+        table.add_column(heading, justify="right" if position else "left", no_wrap=position > 0, overflow="fold")
     for row in rows:
         table.add_row(*map(_text, row))
     console = Console(highlight=False)

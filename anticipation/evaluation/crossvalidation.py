@@ -10,11 +10,11 @@ import numpy as np
 from anticipation.core import Array, Example
 from anticipation.data.splits import Fold, Split
 from anticipation.evaluation import baselines
-from anticipation.evaluation.results import Results, Setup
+from anticipation.evaluation.results import Results, Setup, Timeline
 from anticipation.files import published
 from anticipation.training.method import FitContext, Learner
 
-_PROBABILITIES = ("model", "baseline", "lead", "grid")
+_PROBABILITIES = ("model", "baseline", "lead", "grid", "ceiling")
 
 
 @dataclass(frozen=True)
@@ -52,6 +52,8 @@ def _fit_and_answer(learner: Learner, examples: Sequence[Example], fold: Fold, c
         if key.split("/")[0] in _PROBABILITIES:
             answers[key] = np.zeros((len(fold.test), len(classes)))
             answers[key][:, columns] = values[:, known]
+    for key in [key for key in answers if key.startswith("silent/")]:
+        answers[key.removeprefix("silent/")][answers.pop(key)] = 0
     training = labels[fold.train], len(classes)
     answers["baseline/commonest"] = baselines.commonest(*training, len(fold.test))
     answers["baseline/elapsed_time"] = baselines.elapsed_time(times[fold.train], *training, times[fold.test])
@@ -72,7 +74,7 @@ def pool_folds(setup: Setup, examples: Sequence[Example], split: Split, outcomes
 
     by_fold = {fold.name: outcome for fold, outcome in zip(split.folds, outcomes, strict=True)}
     folds = np.repeat(list(by_fold), [len(fold.test) for fold in split.folds])[order].tolist()
-    references = under("baseline/")
+    references, first = under("baseline/"), by_fold[folds[0]].answers.__getitem__
     return Results(
         setup,
         tuple(sorted({example.label for example in examples})),
@@ -85,5 +87,14 @@ def pool_folds(setup: Setup, examples: Sequence[Example], split: Split, outcomes
         {question: grid for question in ("prediction", "classification") if (grid := under(f"grid/{question}/"))},
         {name: outcome.chosen for name, outcome in by_fold.items() if outcome.chosen},
         {name: outcome.curves for name, outcome in by_fold.items() if outcome.curves},
-        under("embedding/", by_fold[folds[0]].answers.__getitem__),
+        under("embedding/", first),
+        under("ceiling/"),
+        under("detail/"),
+        _timeline(under("timeline/", first)),
     )
+
+
+def _timeline(parts: Mapping[str, Array]) -> Timeline | None:
+    names = [key.removesuffix("/spans") for key in parts if key.endswith("/spans")]
+    lanes = {name: (parts[f"{name}/spans"], parts[f"{name}/activities"]) for name in names}
+    return Timeline(str(parts["recording"]), lanes) if lanes else None

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from anticipation.core import Array
-from anticipation.evaluation.outcomes import MODEL, Outcomes, within_top
+from anticipation.evaluation.outcomes import MODEL, NO_ANSWER, Outcomes, within_top
 from anticipation.evaluation.uncertainty import LEVEL, Resampler
 
 SCORES = (
@@ -74,6 +74,7 @@ class Scorer:
         return {
             "examples": self.examples,
             **self.scores(model),
+            "unanswered": float(np.mean(model["predicted"] == NO_ANSWER)),
             "top_k": self.top_k,
             "headline": self.headline,
             "resampled": self.resampled,
@@ -81,6 +82,7 @@ class Scorer:
                 name: {**self.scores(answers), "model_gain": self.compare(model, answers)}
                 for name, answers in self._outcomes.under("baseline").items()
             },
+            "ceilings": {name: self.scores(answers) for name, answers in self._outcomes.under("ceiling").items()},
         }
 
     def details(self) -> dict[str, Any]:
@@ -115,7 +117,7 @@ class Scorer:
     def _per_class(self, answers: Array) -> dict[str, Any]:
         truth, classes = self._outcomes.truth, self._outcomes.classes
         support = np.bincount(truth, minlength=len(classes))
-        named = np.bincount(answers["predicted"], minlength=len(classes))
+        named = np.bincount(_named(answers), minlength=len(classes))
         right = np.bincount(truth, within_top(answers, 1), minlength=len(classes))
         among = np.bincount(truth, within_top(answers, self.top_k), minlength=len(classes))
         return {
@@ -135,7 +137,7 @@ def quality(answers: Array, truth: Array) -> dict[str, float]:
 
     The tests hold these equal to torchmetrics', whose import alone takes several times as long as a whole report.
     """
-    mentions = np.bincount(np.concatenate([truth, answers["predicted"]]))
+    mentions = np.bincount(np.concatenate([truth, _named(answers)]))
     right = np.bincount(truth, within_top(answers, 1), minlength=len(mentions))
     likelihood = np.maximum(answers["truth_probability"].astype(np.float64), PROBABILITY_FLOOR)
     gaps = [band["examples"] * abs(band["accuracy"] - band["confidence"]) for band in _reliability(answers)]
@@ -160,18 +162,25 @@ def confusion(outcomes: Outcomes) -> tuple[list[str], Array]:
     """Class names, commonest first, and the model's counts by true (rows) and predicted class (columns).
 
     A class that is neither true nor predicted is left out. Past `CONFUSION_CLASSES`, the rarest share the last place.
+    `(no answer)` follows them all, if there is such an example.
     """
     predicted = outcomes.answers[MODEL]["predicted"]
     support = np.bincount(outcomes.truth, minlength=len(outcomes.classes))
-    used = np.union1d(outcomes.truth, predicted)
+    used = np.union1d(outcomes.truth, _named(outcomes.answers[MODEL]))
     used = used[np.argsort(-support[used], kind="stable")]
     names = [outcomes.classes[index] for index in used]
     if len(names) > CONFUSION_CLASSES:
         names[CONFUSION_CLASSES - 1 :] = [f"({len(names) - CONFUSION_CLASSES + 1:,} rarer activities)"]
-    place = np.zeros(len(outcomes.classes), dtype=int)
+    place = np.full(len(outcomes.classes) + 1, len(names))
     place[used] = np.minimum(np.arange(len(used)), len(names) - 1)
+    if NO_ANSWER in predicted:
+        names.append("(no answer)")
     counts = np.bincount(place[outcomes.truth] * len(names) + place[predicted], minlength=len(names) ** 2)
     return names, counts.reshape(len(names), len(names))
+
+
+def _named(answers: Array) -> Array:
+    return answers["predicted"][answers["predicted"] != NO_ANSWER]
 
 
 def _reliability(answers: Array) -> list[dict[str, float]]:

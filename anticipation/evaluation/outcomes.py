@@ -9,10 +9,14 @@ from anticipation.core import Array
 from anticipation.evaluation.results import Results
 
 MODEL = "model"
+NO_ANSWER = -1
 OUTCOME = np.dtype(
     [("predicted", "i4"), ("confidence", "f4"), ("truth_probability", "f4"), ("ahead", "i4"), ("tied", "i4")]
 )
-"""One answer. `ahead` classes rank before the true one, which shares the next `tied` places with its equals."""
+"""One answer. `ahead` classes rank before the true one, which shares the next `tied` places with its equals.
+
+Where there was none, `predicted` is `NO_ANSWER`, no k reaches the true class, and its probability is that of a guess.
+"""
 
 _CELLS_PER_PASS = 1 << 18
 
@@ -24,7 +28,8 @@ class Outcomes:
     Attributes:
         truth: Indices into `classes`.
         examples: A text per example that is the same in every run on the same data.
-        answers: `OUTCOME` arrays under `model`, `baseline/NAME`, `lead/SECONDS` and `grid/QUESTION/PROBE`.
+        answers: `OUTCOME` arrays under `model`, `baseline/NAME`, `ceiling/NAME`, `lead/SECONDS` and
+            `grid/QUESTION/PROBE`.
     """
 
     classes: tuple[str, ...]
@@ -46,6 +51,7 @@ def outcomes_of(results: Results) -> Outcomes:
     probabilities = {
         MODEL: results.probabilities,
         **{f"baseline/{name}": values for name, values in results.baselines.items()},
+        **{f"ceiling/{name}": values for name, values in results.ceilings.items()},
         **{f"lead/{lead}": results.leads[lead] for lead in sorted(results.leads)},
         **{
             f"grid/{question}/{probe}": values
@@ -97,6 +103,7 @@ def _judge_rows(probabilities: Array, truth: Array, draws: Array, answers: Array
     answers["predicted"], answers["confidence"], answers["truth_probability"] = predicted, confidence, own
     answers["ahead"] = np.count_nonzero(probabilities > own[:, None], axis=1) + lost_draw
     answers["tied"] = np.where(right, 1, np.count_nonzero(probabilities == own[:, None], axis=1) - lost_draw)
+    answers[confidence == 0] = NO_ANSWER, 0, 1 / probabilities.shape[1], probabilities.shape[1], 1
 
 
 def within_top(answers: Array, k: int) -> Array:

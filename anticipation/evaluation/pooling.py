@@ -13,7 +13,7 @@ import numpy as np
 from anticipation.core import Array
 from anticipation.evaluation import wording
 from anticipation.evaluation.metrics import Scorer, quality
-from anticipation.evaluation.outcomes import MODEL, Outcomes, within_top
+from anticipation.evaluation.outcomes import MODEL, NO_ANSWER, Outcomes, within_top
 from anticipation.evaluation.records import read_run
 from anticipation.evaluation.runs import FAILED, FINISHED
 
@@ -137,7 +137,7 @@ def _joined(parts: Sequence[tuple[Run, Array]]) -> Outcomes:
     truth: list[Array] = []
     answers: dict[str, list[Array]] = {name: [] for name in shared}
     for run, rows in parts:
-        renumbered = np.array([index[name] for name in run.outcomes.classes])
+        renumbered = np.array([*(index[name] for name in run.outcomes.classes), NO_ANSWER])
         truth.append(renumbered[run.outcomes.truth[rows]])
         for name in shared:
             chosen = run.outcomes.answers[name][rows]

@@ -14,6 +14,7 @@ import polars as pl
 
 import anticipation
 from anticipation.evaluation import wording
+from anticipation.evaluation.findings import findings
 from anticipation.evaluation.metrics import Scorer, accuracy_by
 from anticipation.evaluation.outcomes import MODEL, Outcomes, outcomes_of
 from anticipation.evaluation.report.page import Section
@@ -79,6 +80,7 @@ def _metrics(results: Results, outcomes: Outcomes) -> dict[str, Any]:
         "dropped": dropped,
         "missing": missing,
         **scorer.details(),
+        **findings(results, outcomes),
         "per_group": {} if results.setup.unit == "example" else accuracy_by(outcomes.groups, model),
         "per_fold": accuracy_by(np.array(results.folds), model),
         "chosen": dict(results.chosen),
@@ -94,7 +96,7 @@ def _predictions(results: Results, outcomes: Outcomes) -> pl.DataFrame:
             "time": np.round([float(example.time) for example in results.examples], 6),
             "fold": [str(fold) for fold in results.folds],
             "label": [example.label for example in results.examples],
-            "predicted": pl.Series(outcomes.classes).gather(outcomes.answers[MODEL]["predicted"]),
+            "predicted": pl.Series([*outcomes.classes, None]).gather(outcomes.answers[MODEL]["predicted"]),
         }
     )
     columns = [f"p_{name}" for name in results.classes]

@@ -44,8 +44,18 @@ class Setup:
 
 
 @dataclass(frozen=True, slots=True)
+class Timeline:
+    """Lanes by name, such as `truth` and `predicted`: each has spans of shape (n, 2) and their n activities."""
+
+    recording: str
+    lanes: Mapping[str, tuple[Array, Array]]
+
+
+@dataclass(frozen=True, slots=True)
 class Results:
     """Held-out probabilities, each of shape (examples, classes) and in the order of `examples`.
+
+    A row of zeros is no answer, which every score counts as a miss.
 
     Attributes:
         groups: The independent unit of each example, which intervals and tests resample.
@@ -57,6 +67,10 @@ class Results:
         chosen: What was picked on inner folds, in words, by fold.
         curves: Training curves by fold and then by name (`train_loss`, `val_loss`, ...), a value per epoch.
         embeddings: Of the first fold's held-out examples, in their order: `unknown` and `activity`, each (n, d).
+        ceilings: The same method given what it cannot have in use, such as `true_tags`. They are never the result.
+        details: A number per example. `threshold` is the probability from which its answer counts as decided, and
+            `notice` how long before the onset that answer was given. Each brings its own figures and section.
+        timeline: One held-out recording, to be drawn.
     """
 
     setup: Setup
@@ -71,3 +85,6 @@ class Results:
     chosen: Mapping[str, str] = field(default_factory=dict)
     curves: Mapping[str, Mapping[str, Sequence[float]]] = field(default_factory=dict)
     embeddings: Mapping[str, Array] = field(default_factory=dict)
+    ceilings: Mapping[str, Array] = field(default_factory=dict)
+    details: Mapping[str, Array] = field(default_factory=dict)
+    timeline: Timeline | None = None

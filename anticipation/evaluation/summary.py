@@ -75,6 +75,8 @@ def _rows(configuration: Configuration) -> Iterator[dict[str, Any]]:
     for name, baseline in metrics["baselines"].items():
         for key, gain in baseline["model_gain"].items():
             row |= {f"{name}_{key}": baseline[key], f"{name}_{key}_p_value": gain["p_value"]}
+    for name, ceiling in metrics["ceilings"].items():
+        row[f"ceiling_{name}_accuracy"] = ceiling["accuracy"]
     yield row
     for question, probes in metrics["grid"].items():
         for probe, scores in probes.items():

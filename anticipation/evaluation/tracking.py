@@ -13,7 +13,7 @@ import numpy as np
 from anticipation.core import InputError, suggestion
 from anticipation.evaluation import wording
 from anticipation.evaluation.metrics import SCORES, confusion
-from anticipation.evaluation.outcomes import MODEL, Outcomes, outcomes_of
+from anticipation.evaluation.outcomes import MODEL, NO_ANSWER, Outcomes, outcomes_of
 from anticipation.evaluation.projection import project
 from anticipation.evaluation.results import Results
 
@@ -163,7 +163,8 @@ def _predictions(results: Results, outcomes: Outcomes) -> tuple[list[Any], list[
     for index in np.sort(np.random.default_rng(0).permutation(len(results.examples))[:MAX_TABLE_ROWS]):
         example, answer = results.examples[index], outcomes.answers[MODEL][index]
         where = [example.recording, float(example.time), results.folds[index]]
-        rows.append([*where, example.label, outcomes.classes[answer["predicted"]], float(answer["confidence"])])
+        predicted = None if answer["predicted"] == NO_ANSWER else outcomes.classes[answer["predicted"]]
+        rows.append([*where, example.label, predicted, float(answer["confidence"])])
     return ["recording", "time", "fold", "label", "predicted", "confidence"], rows
 
 

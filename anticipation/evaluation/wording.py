@@ -10,7 +10,7 @@ from anticipation.evaluation.uncertainty import LEVEL
 ABSENT = "\N{EN DASH}"
 GENERATED = "The data are generated: these scores show only that the code runs."
 ELAPSED_TIME = "That baseline knows only the time since the recording began."
-_BASELINES = {"commonest": "commonest class", "elapsed_time": "elapsed time", "raw_features": "raw features"}
+_BASELINES = {"commonest": "commonest class", "elapsed_time": "elapsed time", "markov": "Markov"}
 # With five groups, the two most extreme of the 32 patterns of signs already make up 6%.
 _FEWEST_GROUPS_TO_TEST = 6
 
@@ -119,7 +119,40 @@ def omissions(metrics: Mapping[str, Any]) -> list[str]:
     """What was dropped, and how much input was missing."""
     dropped = [f"Dropped {counted(count, 'example')}: {why}." for why, count in metrics["dropped"].items() if count]
     missing = [f"{stream} {percent(share)}" for stream, share in metrics["missing"].items() if share]
-    return [*(dropped or ["No example was dropped."]), f"Input missing: {', '.join(missing) or 'none'}."]
+    said = [*(dropped or ["No example was dropped."]), f"Input missing: {', '.join(missing) or 'none'}."]
+    if metrics["unanswered"]:
+        said.append(f"No answer had been given for {percent(metrics['unanswered'])} of the examples: they are misses.")
+    return said
+
+
+def ceiling_name(key: str) -> str:
+    """What people call a ceiling."""
+    return f"ceiling, on {key.replace('_', ' ')}"
+
+
+def undecided(decisions: Mapping[str, Any]) -> str:
+    """What to say of a threshold that no answer reached."""
+    return (
+        f"No answer reached the threshold of {100 * decisions['threshold']:g}%: the surest had "
+        f"{percent(decisions['highest_probability'])}. The accuracy is that of the likeliest target."
+    )
+
+
+def target_table(metrics: Mapping[str, Any]) -> tuple[list[str], list[list[str]]]:
+    """The header and the rows of the accuracy by target, commonest first and then the total."""
+    decisions = metrics["decisions"]
+    header = ["Target", "Examples", "Accuracy", f"Decided at {100 * decisions['threshold']:g}%", "Right when decided"]
+    ranked = sorted(decisions["per_target"].items(), key=lambda item: -item[1]["examples"])
+    rows = [
+        [
+            name,
+            f"{entry['examples']:,}",
+            *(percent(entry[key]) for key in ("accuracy", "coverage", "accuracy_when_decided")),
+            *map(percent, entry["ceilings"].values()),
+        ]
+        for name, entry in [*ranked, ("Total", decisions)]
+    ]
+    return [*header, *(f"On {name.replace('_', ' ')}" for name in decisions["ceilings"])], rows
 
 
 def remarks(overview: Mapping[str, Any], setup: Mapping[str, Any]) -> list[str]:

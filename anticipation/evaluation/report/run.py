@@ -11,6 +11,7 @@ from anticipation.evaluation.metrics import SCORES, confusion
 from anticipation.evaluation.outcomes import MODEL, Outcomes
 from anticipation.evaluation.projection import project
 from anticipation.evaluation.report import cells, figures
+from anticipation.evaluation.report.findings import finding_sections
 from anticipation.evaluation.report.page import Block, Cell, Headline, Remark, Section, Table, write_page
 from anticipation.evaluation.results import Results
 from anticipation.evaluation.wording import counted, percent
@@ -35,6 +36,7 @@ def write_run_page(
         [
             _result(metrics),
             _all_scores(metrics),
+            *finding_sections(results, outcomes, metrics),
             *sections,
             _confusion(outcomes),
             _per_class(metrics),
@@ -63,6 +65,8 @@ def _result(metrics: Metrics) -> Section:
                 Cell(text, f"{low} to {high}", wording.verdict(gain)),
             ]
         )
+    for ceiling, scores in metrics["ceilings"].items():
+        rows.append([wording.ceiling_name(ceiling), cells.interval_cell(scores, key, strong=False), ""])
     examples = counted(metrics["examples"], "held-out example")
     detail = f"95% interval {wording.span(metrics['intervals'][key])}%, on {examples}"
     table = [Table(["", name, "Model's gain, in points"], rows)] if metrics["baselines"] else []

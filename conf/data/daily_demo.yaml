@@ -1,0 +1,11 @@
+# @package _global_
+# A generated room after Kataoka's, made on first use in `root` or else in the cache.
+data:
+  _target_: anticipation.data.datasets.daily_demo
+  root: null
+  people: 6
+
+task:
+  targets: [read, have_meal, use_pc]
+bayes:
+  observed: [bend, sit, stand, walk]

@@ -26,7 +26,7 @@ from anticipation.features.frames import DEFAULT_BACKBONE, FrameEmbeddings, scal
 
 CLIPS = ("indoor_1280x720.mp4", "indoor_640x480.mp4")
 SIZE = 224
-ROUNDS = 3
+ROUNDS = 2
 
 
 def usual_loop(path: Path, numbers: set[int], network: torch.nn.Module, transform: transforms.Compose) -> Array:

@@ -59,7 +59,7 @@ class VideoFile:
             kind = track.container.format
             self._by_decoding_time = kind.name in WITHOUT_DISPLAY_TIMES and first.dts is not None
             stamp = first.dts if self._by_decoding_time else first.pts
-            self._timed = stamp is not None and not cast(int, kind.flags) & av.format.Flags.no_timestamps.value
+            self._timed = stamp is not None and not kind.flags & cast(int, av.format.Flags.no_timestamps.value)
             if self._timed:
                 rate = _nominal_rate(track)
             if rate is None:

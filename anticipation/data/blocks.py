@@ -65,7 +65,6 @@ def _text_blocks(path: Path, layout: Layout, wanted: Wanted) -> Iterator[Block]:
     roles = np.full(len(layout.header), IGNORED)
     roles[list(wanted.time_number)], roles[list(wanted.time_text)] = TIME_NUMBER, TIME_TEXT
     roles[list(wanted.channels)] = range(len(wanted.channels))
-    encoding = "cp1252" if layout.encoding == "cp1252" else "utf_8"
     line = 1
     with reading(path, UnicodeError):
         for data, (starts, kinds, times, values) in _scanned(_whole_lines(path, layout.encoding), layout, roles):
@@ -76,7 +75,7 @@ def _text_blocks(path: Path, layout: Layout, wanted: Wanted) -> Iterator[Block]:
             if wanted.time_text and len(kinds):
                 kinds[0] = max(kinds[0], NEW_MINUTE)
             for row in np.flatnonzero((kinds == NEW_MINUTE) | (kinds == ODD)).tolist():
-                text = str(data[starts[row] : starts[row + 1]], encoding, "replace")
+                text = str(data[starts[row] : starts[row + 1]], "utf-8", "replace")
                 _, cells = next(split_rows(text, layout.separator), (0, []))
                 if kinds[row] == ODD:
                     _read_cells(path, layout, wanted, cells, block, row)
@@ -105,9 +104,9 @@ def _scanned(pieces: Iterator[memoryview], layout: Layout, roles: Array) -> Iter
 
 
 def _whole_lines(path: Path, encoding: str) -> Iterator[memoryview]:
-    """Pieces of the file that end with a line, in an encoding that has ASCII's digits."""
+    """Pieces of the file that end with a line, in UTF-8."""
     with open_bytes(path) as raw:
-        file = codecs.EncodedFile(raw, "utf_8", encoding) if encoding == "utf_16" else raw
+        file = raw if encoding == "utf-8" else codecs.EncodedFile(raw, "utf-8", encoding)
         rest = b""
         while piece := file.read(BLOCK_BYTES):
             data = rest + piece

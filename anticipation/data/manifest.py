@@ -2,6 +2,7 @@
 
 import logging
 import re
+import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
@@ -65,19 +66,12 @@ def survey_manifest(root: Path) -> Survey:
     root = root.expanduser()
     path = root / MANIFEST_NAME if root.is_dir() else root
     if not path.exists():
-        raise InputError(f"{path} does not exist. Give a manifest, or a folder that holds {MANIFEST_NAME}.")
+        draft = f" To draft one, run: python -m anticipation.init {shlex.quote(str(root))}" * root.is_dir()
+        raise InputError(f"{path} does not exist. Give a manifest, or a folder that holds {MANIFEST_NAME}.{draft}")
     table = read_table(path, lambda cells: "recording" in _names(cells), "the column recording")
     if not table.rows:
         raise InputError(f"{path} lists no recordings. Add a row for each.")
     return _Reader(path.absolute(), table).survey()
-
-
-def open_stream(
-    path: Path, offset: Seconds = 0.0, origin: datetime | None = None, options: Mapping[str, str] | None = None
-) -> Stream:
-    """Point at one file, or one folder of frames. Without an origin, clock times count from the file's first."""
-    path = locate(Path(), str(path))
-    return Stream(stream_kind(path), path, offset, origin, dict(options or {}))
 
 
 def _accepted(survey: Survey, name: str, skip_bad_labels: bool) -> list[Recording]:

@@ -42,17 +42,12 @@ def open_bytes(path: Path) -> IO[bytes]:
     return gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb")  # type: ignore[return-value]
 
 
-def encoding_of(path: Path, data: bytes) -> str:
-    """The encoding of these bytes, among those that devices and spreadsheets write."""
-    from charset_normalizer import from_bytes
+def decoded(data: bytes) -> tuple[str, str]:
+    """The text and its encoding: that of a byte-order mark, or else the first of these two that fits."""
+    from bs4 import UnicodeDammit
 
-    matches = from_bytes(
-        data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=float("inf"), steps=1, chunk_size=64
-    )
-    if not matches:
-        raise InputError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252. Save it as CSV in UTF-8.")
-    # Nearly any bytes are valid Windows-1252, so it comes last however well it scores.
-    return min((match.encoding for match in matches), key=lambda encoding: encoding == "cp1252")
+    found = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"])
+    return found.unicode_markup or "", found.original_encoding or "utf-8"
 
 
 def refuse_past_size(path: Path, size: int) -> None:
@@ -143,7 +138,7 @@ def _readings(path: Path, sheet: str) -> Iterator[tuple[str, Iterator[Row]]]:
     with open_bytes(path) as file:
         data = file.read(MAX_WHOLE_FILE_BYTES + 1)
     refuse_past_size(path, len(data))
-    text = data.decode(encoding_of(path, data))
+    text, _ = decoded(data)
     for separator in SEPARATORS:
         yield separator, split_rows(text, separator)
 

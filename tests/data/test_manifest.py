@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from anticipation.core import InputError, Interval, join
-from anticipation.data.manifest import open_stream, read_manifest, read_row, survey_manifest
+from anticipation.core import InputError, Interval, Stream, join
+from anticipation.data.manifest import read_manifest, read_row, survey_manifest
 from anticipation.data.readymade import feature_width, read_features
 from anticipation.data.sensors import read_sensor
 
@@ -247,7 +247,7 @@ def test_ready_made_features_are_used_as_they_are(tmp_path):
     with h5py.File(tmp_path / "f.h5", "w") as file:
         file.update(arrays)
     for name in ("f.npz", "f.h5"):
-        rows = read_features(stream := open_stream(tmp_path / name, offset=1))
+        rows = read_features(stream := Stream("features", tmp_path / name, offset=1))
         assert (rows.times.tolist(), rows.values.dtype, feature_width(stream)) == (
             [1, 1.333333, 1.666667],
             np.float32,
@@ -270,7 +270,7 @@ def test_ready_made_features_are_used_as_they_are(tmp_path):
 def test_unusable_features_are_refused_with_their_cause(tmp_path, arrays, message):
     np.savez(tmp_path / "f.npz", **arrays)
     with pytest.raises(InputError, match=message):
-        read_features(open_stream(tmp_path / "f.npz"))
+        read_features(Stream("features", tmp_path / "f.npz"))
 
 
 def test_features_past_the_limit_are_refused_unread(tmp_path):
@@ -278,7 +278,7 @@ def test_features_past_the_limit_are_refused_unread(tmp_path):
         file.create_dataset("time", (10**10,), "f8", chunks=True)
         file.create_dataset("values", (10**10, 8), "f4", chunks=True)
     with pytest.raises(InputError, match="limit"):
-        read_features(open_stream(tmp_path / "f.h5"))
+        read_features(Stream("features", tmp_path / "f.h5"))
 
 
 @pytest.mark.parametrize(

@@ -9,9 +9,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from anticipation.core import InputError, join
+from anticipation.core import InputError, Stream, join
 from anticipation.data import blocks
-from anticipation.data.manifest import open_stream
 from anticipation.data.ordering import RowCounts
 from anticipation.data.sensors import SensorInfo, describe_sensor, read_sensor
 
@@ -27,7 +26,7 @@ def table(tmp_path_factory):
 
     def write(content, name="a.csv", origin=None, offset=0.0, **options):
         (folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-        return open_stream(folder / name, offset, origin, options)
+        return Stream("sensor", folder / name, offset, origin, options)
 
     return write
 
@@ -46,6 +45,7 @@ SAME = {
     "doubled line ends": CLEAN.replace("\n", "\r\r\n"),
     "old mac": CLEAN.replace("\n", "\r"),
     "utf-16": CLEAN.replace(",", "\t").encode("utf-16"),
+    "utf-16, big end first": ("\ufeff" + CLEAN).encode("utf-16-be"),
     "windows-1252": ("Gerät: Müller\n" + CLEAN).encode("cp1252"),
     "decimal commas": CLEAN.replace(",", ";").replace(".", ","),
     "quoted decimal commas": re.sub(r"[^,\n]+", lambda cell: f'"{cell[0].replace(".", ",")}"', CLEAN),
@@ -91,11 +91,11 @@ def test_every_format_gives_the_same_samples(tmp_path, suffix, clock):
         frame.write_parquet(path)
     else:
         path.write_bytes(gzip.compress(frame.write_csv().encode()))
-    samples = read(open_stream(path, 2.0, START))
+    samples = read(Stream("sensor", path, 2.0, START))
     assert (samples.times.tolist(), samples.values.tolist()) == ([2.0, 2.5, 3.0], VALUES)
     path.write_bytes(path.read_bytes()[:-20])
     with pytest.raises(InputError, match="cut short"):
-        read(open_stream(path))
+        read(Stream("sensor", path))
 
 
 def test_sensor_logger_and_polar_come_out_in_g(table):
@@ -259,7 +259,7 @@ def test_a_doubtful_table_is_refused_with_its_cause(table, content, options, mes
     ],
 )
 def test_real_exports_read_as_they_are(real_data, file, name, unit, rows, last_time):
-    stream = open_stream(real_data / "exports" / file)
+    stream = Stream("sensor", real_data / "exports" / file)
     samples = read(stream, name)
     assert (describe_sensor(name, stream).unit, len(samples), samples.times[-1]) == (unit, rows, last_time)
     if unit == "g":
@@ -269,6 +269,6 @@ def test_real_exports_read_as_they_are(real_data, file, name, unit, rows, last_t
 def test_physics_toolbox_reads_once_told_which_axes(real_data):
     path = real_data / "exports/physics_toolbox/recording.csv"
     with pytest.raises(InputError, match=r"acceleration_columns.*'gFx;gFy;gFz' or 'ax;ay;az'"):
-        read(open_stream(path))
-    stream = open_stream(path, options={"columns": "gFx;gFy;gFz"})
+        read(Stream("sensor", path))
+    stream = Stream("sensor", path, options={"columns": "gFx;gFy;gFz"})
     assert (len(read(stream)), describe_sensor("acceleration", stream).unit) == (998, "g")

@@ -58,7 +58,9 @@ def find_column(header: Sequence[str], names: Iterable[str]) -> int | None:
 
 def listed(setting: str) -> list[str]:
     """The names in a setting. Semicolons or commas separate them, or else spaces."""
-    return [name.strip() for name in re.split("[;,]" if re.search("[;,]", setting) else " ", setting) if name.strip()]
+    names = re.split("[;,]" if re.search("[;,]", setting) else " ", setting)
+    # Messages show a value in quotes, and people copy them.
+    return [bare for name in names if (bare := name.strip(" '\""))]
 
 
 def is_missing(cell: str) -> bool:

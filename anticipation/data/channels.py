@@ -112,10 +112,16 @@ def acceleration_unit(text: str) -> tuple[str, float]:
     return ("g", G_PER_UNIT[unit]) if unit in G_PER_UNIT else (unit, 1.0)
 
 
-def _axes(path: Path, layout: Layout, numeric: list[int], settings: Settings) -> list[int]:
-    """The columns of x, y and z."""
-    if layout.headerless and len(numeric) == 3:
-        return numeric
+def evident_streams(path: Path, layout: Layout) -> list[str]:
+    """Which of `acceleration` and `heart_rate` a table's header shows it to hold."""
+    numeric = [column for column in range(len(layout.header)) if _measures(layout, column)]
+    units = {*G_PER_UNIT, "counts", *_UNCALIBRATED}
+    axes = any(unit in units for _, unit in _sets_of_axes(path, layout, numeric))
+    return ["acceleration"] * axes + ["heart_rate"] * any(_is_pulse(layout.header[column]) for column in numeric)
+
+
+def _sets_of_axes(path: Path, layout: Layout, numeric: list[int]) -> dict[tuple[str, str], list[int]]:
+    """The columns of x, y and z that may be acceleration, by what their names share and their unit."""
     found: dict[tuple[str, str], dict[str, int]] = defaultdict(dict)
     for column in numeric:
         name, unit = _name_and_unit(layout.header[column])
@@ -127,7 +133,14 @@ def _axes(path: Path, layout: Layout, numeric: list[int], settings: Settings) ->
                 raise InputError(f"{path} has two columns called {layout.header[column]!r}. Rename one.")
             found[key][match["axis"]] = column
     sets = {key: [axes[axis] for axis in sorted(axes)] for key, axes in found.items() if len(axes) == 3}
-    sets = {key: axes for key, axes in sets.items() if not _OTHER_SENSOR.search(key[0])}
+    return {key: axes for key, axes in sets.items() if not _OTHER_SENSOR.search(key[0])}
+
+
+def _axes(path: Path, layout: Layout, numeric: list[int], settings: Settings) -> list[int]:
+    """The columns of x, y and z."""
+    if layout.headerless and len(numeric) == 3:
+        return numeric
+    sets = _sets_of_axes(path, layout, numeric)
     if len(sets) > 1:
         # Beside another set, gx is a gyroscope, mx a compass, and a foreign unit speaks for itself.
         known = {*G_PER_UNIT, "counts", *_UNCALIBRATED}
@@ -163,13 +176,18 @@ def _acceleration(path: Path, layout: Layout, device: Device, settings: Settings
     )
 
 
+def _is_pulse(header: str) -> bool:
+    name, unit = name_and_unit(header)
+    return name in _PULSE_NAMES or unit == "bpm"
+
+
 def _pulse(path: Path, layout: Layout, settings: Settings, chosen: list[int], numeric: list[int]) -> int:
     if len(chosen) > 1:
         raise InputError(f"heart_rate_columns must name one column of {path}.")
     if chosen:
         return chosen[0]
     names = {column: name_and_unit(layout.header[column]) for column in numeric}
-    named = [column for column, (name, unit) in names.items() if name in _PULSE_NAMES or unit == "bpm"]
+    named = [column for column in numeric if _is_pulse(layout.header[column])]
     # The time between beats is the usual other content of such a file.
     others = [
         column

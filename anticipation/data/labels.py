@@ -44,6 +44,12 @@ _ACTIVITY = ["activity", "activity_name", "label", "behavior", "behaviour", "act
 _WANTED = "start, end (or duration) and activity"
 
 
+def is_label_header(cells: Sequence[str]) -> bool:
+    """Whether these column names are those of intervals, or of BORIS's events."""
+    names = {name_and_unit(cell)[0] for cell in cells}
+    return bool(names.intersection(_START) and names.intersection(_END + _DURATION)) or {"time", "behavior"} <= names
+
+
 @dataclass(frozen=True, slots=True)
 class Entry:
     """One row of a label file, before its times are put on the recording's axis.
@@ -135,15 +141,8 @@ class LabelFile:
     def _read(self) -> Table:
         if self._word == "annotation":
             return read_elan(self.path, self._settings)
-
-        def is_header(cells: Sequence[str]) -> bool:
-            names = {name_and_unit(cell)[0] for cell in cells}
-            starts, ends = names.intersection(_START), names.intersection(_END + _DURATION)
-            return bool(starts and ends) or {"time", "behavior"} <= names
-
-        return from_boris(
-            self.path, read_table(self.path, is_header, _WANTED, self._settings.get("sheet")), self._settings
-        )
+        table = read_table(self.path, is_label_header, _WANTED, self._settings.get("sheet"))
+        return from_boris(self.path, table, self._settings)
 
     def _columns(self, header: list[str]) -> tuple[int, int, bool, int]:
         start, end, duration = (find_column(header, names) for names in (_START, _END, _DURATION))

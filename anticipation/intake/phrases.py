@@ -1,0 +1,35 @@
+"""Times and lists in few words."""
+
+from collections.abc import Iterable
+
+from anticipation.core import Seconds
+
+_UNITS = (("days", 86_400, 3 * 86_400), ("h", 3600, 3 * 3600), ("min", 60, 600), ("s", 1, 0))
+
+
+def time_unit(seconds: Seconds) -> tuple[str, int]:
+    """The unit that suits a time of this size, and the seconds in it."""
+    return next((name, size) for name, size, least in _UNITS if abs(seconds) >= least)
+
+
+def duration(seconds: Seconds) -> str:
+    """Such as `12.5 s` or `3.2 h`."""
+    name, size = time_unit(seconds)
+    return f"{_figure(seconds / size)} {name}"
+
+
+def stretch(first: Seconds, last: Seconds) -> str:
+    """Such as `10 to 240.5 s`."""
+    ends = duration(first), duration(last)
+    alike = time_unit(first) == time_unit(last) or ends[0] == "0 s"
+    return f"{ends[0].split()[0] if alike else ends[0]} to {ends[1]}"
+
+
+def some(names: Iterable[str], most: int = 5) -> str:
+    """The first few names, and how many more there are."""
+    names = list(names)
+    return ", ".join(names) if len(names) <= most + 1 else f"{', '.join(names[:most])} and {len(names) - most:,} more"
+
+
+def _figure(number: float) -> str:
+    return f"{number:z,.{1 if abs(number) >= 10 else 2}f}".rstrip("0").rstrip(".")

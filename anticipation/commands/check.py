@@ -92,8 +92,9 @@ def _most_telling(found: Audit, count: int) -> list[Recording]:
 
 
 def _next_step(found: Audit, typed: Sequence[str]) -> str:
-    filled = any(one.streams for one in found.recordings)
-    ready = [one.task.name for one in found.prospects if one.split and (filled or one.task.name == "next_activity")]
+    counts = {one.task.name: one.examples.total() for one in found.prospects if one.split}
+    # Labels without pauses between them give a handful of transitions, which would make a poor first result.
+    ready = [name for name, count in counts.items() if 5 * count >= max(counts.values())]
     if not ready:
         lack = "No task has enough examples" if found.prospects else "There are no labels"
         return f"{lack}, so nothing can be trained on these recordings yet."
@@ -134,4 +135,6 @@ def job(typed: Sequence[str], config: DictConfig) -> None:
 
 def main(arguments: Sequence[str]) -> None:
     """Run the command."""
+    if any(word.startswith("task=") for word in arguments):
+        raise InputError("check looks at every task, so leave out task=. Settings such as task.gap apply to all.")
     launch("check", lambda config: job(arguments, config), arguments)

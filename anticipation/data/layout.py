@@ -86,7 +86,7 @@ def read_layout(path: Path, sheet: str = "") -> Layout:
             # Keep whole lines, and an even number of bytes for UTF-16.
             data = data[: max(data.rfind(b"\n"), data.rfind(b"\r")) + 1]
             data += b"\n" * (len(data) % 2)
-        head, encoding = decoded(data)
+        head, encoding = decoded(path, data)
         lines = re.split(r"\r\n?|\n", head.removesuffix("\u0a0a"), maxsplit=_HEAD_ROWS)[:_HEAD_ROWS]
         last = "\n".join(islice(filter(_DIGIT.search, reversed(lines)), _BODY_ROWS))
         separator = max(SEPARATORS, key=lambda separator: _share_of_values(last, separator))

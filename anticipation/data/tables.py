@@ -42,12 +42,15 @@ def open_bytes(path: Path) -> IO[bytes]:
     return gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb")  # type: ignore[return-value]
 
 
-def decoded(data: bytes) -> tuple[str, str]:
-    """The text and its encoding: that of a byte-order mark, or else the first of these two that fits."""
+def decoded(path: Path, data: bytes) -> tuple[str, str]:
+    """The text and its encoding: that of a byte-order mark, or else UTF-8, or else Windows-1252."""
     from bs4 import UnicodeDammit
 
-    found = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"])
-    return found.unicode_markup or "", found.original_encoding or "utf-8"
+    # It complains of a file with no text. Any bytes are Latin-1, which keeps it from guessing further.
+    found = UnicodeDammit(data if data[3:] else b"\n", user_encodings=["utf-8", "windows-1252", "latin-1"])
+    if found.original_encoding == "latin-1":
+        raise InputError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252. Save it as CSV in UTF-8.")
+    return str(found.unicode_markup), str(found.original_encoding)
 
 
 def refuse_past_size(path: Path, size: int) -> None:
@@ -138,7 +141,7 @@ def _readings(path: Path, sheet: str) -> Iterator[tuple[str, Iterator[Row]]]:
     with open_bytes(path) as file:
         data = file.read(MAX_WHOLE_FILE_BYTES + 1)
     refuse_past_size(path, len(data))
-    text, _ = decoded(data)
+    text, _ = decoded(path, data)
     for separator in SEPARATORS:
         yield separator, split_rows(text, separator)
 

@@ -136,9 +136,9 @@ def _disagreements(name: str, recordings: Sequence[Recording], profiles: Profile
 
 
 def _prospect(task: Task, name: SplitName, recordings: Sequence[Recording], profiles: Profiles) -> Prospect:
-    first_samples = None
+    first_samples, recorded = None, any(one.streams for one in recordings)
     # The next activity is told from the labels, whatever else was recorded.
-    if task.name != "next_activity" and any(one.streams for one in recordings):
+    if task.name != "next_activity" and recorded:
         first_samples = {
             recording: max(min((found.first for found in streams.values()), default=math.inf), 0.0)
             for recording, streams in profiles.items()
@@ -146,6 +146,8 @@ def _prospect(task: Task, name: SplitName, recordings: Sequence[Recording], prof
     examples, dropped = make_examples(recordings, task, first_samples)
     split, enough, refusal = None, False, ""
     try:
+        if task.name != "next_activity" and not recorded:
+            raise InputError("It needs a video, a sensor or features.")
         require_enough(examples, dropped, recordings, task)
         enough = True
         split = make_split(name, examples, recordings, task, seed=0)

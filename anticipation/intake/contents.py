@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Literal
 
 from anticipation.core import InputError, Stream
+from anticipation.data.cells import folded
 from anticipation.data.channels import evident_streams
 from anticipation.data.columns import SENSOR_SUFFIXES, VIDEO_SUFFIXES
 from anticipation.data.devices import recognise
@@ -28,6 +29,7 @@ MAX_FILES = 200_000
 
 _FEWEST_FRAMES = 10
 _FEWEST_SAMPLES = 5
+_NOTES = frozenset({"readme", "license", "licence", "info", "generated"})
 _NOT_DATA = frozenset({"__MACOSX", "__pycache__", "outputs", "Thumbs.db", "desktop.ini", MANIFEST_NAME})
 
 
@@ -104,6 +106,8 @@ def _recognise(path: Path, parts: tuple[str, ...]) -> list[Content]:
         raise InputError("is an archive: unpack it first")
     if suffix not in SENSOR_SUFFIXES | FEATURE_SUFFIXES | {".eaf"} or not path.is_file():
         raise InputError("is of no known type")
+    if folded(path.stem) in _NOTES:
+        raise InputError("is a note")
     if suffix in FEATURE_SUFFIXES:
         return [Content(path, parts, "features", "", (str(feature_width(Stream("features", path))),))]
     if suffix == ".eaf":
@@ -147,8 +151,6 @@ def _table(path: Path, parts: tuple[str, ...]) -> list[Content]:
     timed = any(map(is_time_name, layout.header)) or any(map(looks_like_time, layout.rows[0][1]))
     if not (timed or device.rate) or LABEL_WORDS.intersection(words(*parts[-1:])):
         raise InputError("has neither a time column nor the start and end of labels")
-    try:
-        channels = describe_sensor("sensor", Stream("sensor", path, options={"time_unit": "s", "date_order": "dmy"}))
-    except InputError as error:
-        raise InputError(f"cannot be read as a sensor table{str(error).replace(str(path), ': it', 1)}") from None
+    # Units of time and the order of dates are for check to ask about.
+    channels = describe_sensor("sensor", Stream("sensor", path, options={"time_unit": "s", "date_order": "dmy"}))
     return [Content(path, parts, "sensor", "", channels.channels)]

@@ -179,4 +179,4 @@ def _left_out_lines(root: Path, left_out: Mapping[Path, str]) -> Iterator[str]:
     for path, reason in left_out.items():
         reasons[reason].append(_shown(root, path))
     for reason, names in reasons.items():
-        yield f"{some(names, 3)}: {'each ' * (len(names) > 1)}{reason.rstrip('.')}."
+        yield f"{some(names, 3)}: {'each ' * (len(names) > 1 and not reason.startswith('line'))}{reason.rstrip('.')}."

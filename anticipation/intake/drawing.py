@@ -154,7 +154,7 @@ def _draw(view: _View, recording: Recording, profiles: Mapping[str, Profile], co
         figure, top = Figure(figsize=(_WIDTH_INCHES, height)), height
         for number, ((kind, name), inches) in enumerate(heights.items(), 1):
             top -= inches + 0.26
-            axes = figure.add_axes((0.085, top / height, 0.9, inches / height))
+            axes = figure.add_axes((0.085, top / height, 0.875, inches / height))
             axes.set_xlim(view.start / scale, view.end / scale)
             axes.tick_params(length=2, color=GREY, labelbottom=number == len(heights))
             axes.ticklabel_format(axis="x", style="plain", useOffset=False)

@@ -27,7 +27,7 @@ class Session:
     contents: list[Content]
 
 
-def group(contents: Sequence[Content], labelled: Collection[Words]) -> tuple[list[Session], str]:
+def group(contents: Sequence[Content], labelled: set[Words]) -> tuple[list[Session], str]:
     """Try each ordinary layout, and keep the one that best joins unlike files without joining like ones.
 
     Args:
@@ -40,7 +40,8 @@ def group(contents: Sequence[Content], labelled: Collection[Words]) -> tuple[lis
     def fit(layout: tuple[list[Session], str]) -> tuple[float, int]:
         sessions = layout[0]
         nameless = len(sessions) > 1 and not all(session.parts for session in sessions)
-        return sum(_fit(session, labelled) for session in sessions) - _NAMELESS * nameless, len(sessions)
+        names = {words(*parts) for session in sessions for parts in (session.parts, session.parts[-1:])}
+        return sum(map(_fit, sessions)) + 2 * len(names & labelled) - _NAMELESS * nameless, len(sessions)
 
     sessions, description = max(_layouts(contents), key=fit)
     while sessions and all(len(one.parts) > 1 and one.parts[0] == sessions[0].parts[0] for one in sessions):
@@ -69,7 +70,7 @@ def _layouts(contents: Sequence[Content]) -> Iterator[tuple[list[Session], str]]
             yield divided(paths, unwanted), "files that share a name belong together"
 
 
-def _fit(session: Session, labelled: Collection[Words]) -> float:
+def _fit(session: Session) -> float:
     labels = sum(content.kind == "labels" for content in session.contents)
     streams = {
         content.path: (content.likeness, VARIANT_WORDS.intersection(words(*content.parts)))
@@ -77,7 +78,7 @@ def _fit(session: Session, labelled: Collection[Words]) -> float:
         if content.kind != "labels"
     }
     sorts = len(set(streams.values()))
-    unlike = sorts + bool(labels or words(*session.parts) in labelled or words(*session.parts[-1:]) in labelled)
+    unlike = sorts + bool(labels)
     return (unlike if unlike > 1 else 0) - _CLASH * (len(streams) - sorts) - _LABEL_CLASH * max(labels - 1, 0)
 
 

@@ -92,6 +92,8 @@ def _totals(audit: Audit) -> str:
 def _content(found: Profile) -> str:
     if len(found.size) == 2:
         return "{}x{} pixels".format(*found.size)
+    if found.channels and all(map(str.isdecimal, found.channels)):
+        return counted(len(found.channels), "unnamed column")
     return some(found.channels, 3) or counted(found.size[0], "feature")
 
 

@@ -20,9 +20,9 @@ def duration(seconds: Seconds) -> str:
 
 def stretch(first: Seconds, last: Seconds) -> str:
     """Such as `10 to 240.5 s`."""
-    ends = duration(first), duration(last)
-    alike = time_unit(first) == time_unit(last) or ends[0] == "0 s"
-    return f"{ends[0].split()[0] if alike else ends[0]} to {ends[1]}"
+    name, size = time_unit(last)
+    in_one_unit = time_unit(first) == (name, size) or abs(first) >= size or not first
+    return f"{_figure(first / size) if in_one_unit else duration(first)} to {duration(last)}"
 
 
 def some(names: Iterable[str], most: int = 5) -> str:

@@ -125,6 +125,13 @@ def test_valid_utf8_is_never_taken_for_another_encoding(tmp_path):
     assert labelled(tmp_path, "start,end,activity\n−1.5,2,a\n").intervals == (Interval(-1.5, 2, "a"),)
 
 
+@pytest.mark.parametrize(("content", "message"), [(b"\xef\xbb\xbf", "is empty"), (bytes(range(256)), "is not text")])
+def test_a_file_without_text_gets_one_message(tmp_path, caplog, content, message):
+    with pytest.raises(InputError, match=message):
+        labelled(tmp_path, content)
+    assert not caplog.records
+
+
 def test_labels_in_a_workbook_keep_their_cell_types(tmp_path):
     import openpyxl
 

@@ -270,5 +270,5 @@ def test_physics_toolbox_reads_once_told_which_axes(real_data):
     path = real_data / "exports/physics_toolbox/recording.csv"
     with pytest.raises(InputError, match=r"acceleration_columns.*'gFx;gFy;gFz' or 'ax;ay;az'"):
         read(Stream("sensor", path))
-    stream = Stream("sensor", path, options={"columns": "gFx;gFy;gFz"})
+    stream = Stream("sensor", path, options={"columns": "'gFx;gFy;gFz'"})
     assert (len(read(stream)), describe_sensor("acceleration", stream).unit) == (998, "g")

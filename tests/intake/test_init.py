@@ -85,6 +85,11 @@ LAYOUTS = {
         "recording=Mon-01 labels=labels.csv acceleration=mon_1.csv heart_rate=mon_1.csv",
         "recording=Tue-02 labels=labels.csv acceleration=tue_2.csv heart_rate=tue_2.csv",
     ),
+    "one label file, and a folder per modality": (
+        "S:labels.csv A:acc/mon-01.csv A:acc/tue-02.csv H:heart_rate/mon-01.csv H:heart_rate/tue-02.csv",
+        "recording=Mon-01 labels=labels.csv acceleration=acc/mon-01.csv heart_rate=heart_rate/mon-01.csv",
+        "recording=Tue-02 labels=labels.csv acceleration=acc/tue-02.csv heart_rate=heart_rate/tue-02.csv",
+    ),
     "labels alone": ("S:diary.csv", "recording=Mon-01 labels=diary.csv", "recording=Tue-02 labels=diary.csv"),
     "classes and splits are not people": (
         "A:train/fall-01.csv A:train/adl-01.csv A:test/adl-02.csv",

@@ -78,10 +78,11 @@ class Import:
             entries = file.entries(name, None, faults)
             times = [time for entry in entries for time in (entry.start, entry.end) if isinstance(time, datetime)]
             origin, started_at = choose_origin(None, self.zone, {}, times, MAX_DIARY_SECONDS)
-            if origin and not started_at:
+            if origin and not started_at and not all("source" in entry.notes for entry in entries):
                 raise InputError(
                     f"{self.path} has times in UTC, which hide the time of day. Add timezone=Europe/Berlin or the like."
                 )
+            started_at = started_at or origin
             for span in to_intervals(entries, origin, 0, MAX_DIARY_SECONDS, faults):
                 cells = {column: _text(cell) for column, cell in span.notes.items()}
                 notes = {column: cell for column, cell in cells.items() if cell and column not in _OWN_COLUMNS}
@@ -123,7 +124,7 @@ class Import:
         zoned = not offsets.has_nulls()
         if table.is_empty() or any(axis.null_count().row(0)) or not (zoned or offsets.is_null().all()):
             return None
-        # Only this program's own export means local time by +00:00.
+        # Only an export, which has the column `source`, means local time by +00:00.
         if zoned and (self.zone or not ((offsets != 0).any() or "source" in table)):
             return None
         if (axis["start"] > axis["end"]).any() or axis.select(

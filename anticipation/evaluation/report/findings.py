@@ -92,7 +92,7 @@ def _notice(notices: Array, summary: Mapping[str, Any]) -> Section:
     unit, size = _unit(edge)
 
     def draw(axes: "Axes") -> None:
-        axes.hist(np.minimum(notices, edge) / size, 20, (0, edge / size), color=ACCENT, edgecolor="white")
+        axes.hist(np.minimum(notices, edge) / size, 20, range=(0, edge / size), color=ACCENT, edgecolor="white")
         axes.locator_params(axis="y", integer=True)
         axes.set(xlabel=f"{unit.capitalize()} before the activity started", ylabel="Right answers")
 

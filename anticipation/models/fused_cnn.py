@@ -48,10 +48,31 @@ def _first_layer(padded: Array, length: int, weight: Array, bias: Array, hidden:
 
 @_compile
 def _gather(hidden: Array, start: int, patches: Array) -> None:
+    source = hidden[start:].reshape(-1)
     for row in range(len(patches)):
-        for tap in range(TAPS):
-            for k in range(FIRST):
-                patches[row, tap * FIRST + k] = abs(hidden[start + row + tap, k])
+        for k in range(patches.shape[1]):
+            patches[row, k] = abs(source[row * FIRST + k])
+
+
+@_compile
+def _scatter(patches: Array, start: int, d_hidden: Array) -> None:
+    for tap in range(TAPS):
+        target = d_hidden[start + tap :]
+        for row in range(len(patches)):
+            for k in range(target.shape[1]):
+                target[row, k] += patches[row, tap * FIRST + k]
+
+
+@_compile
+def _unpool(deep: Array, d_deep: Array, d_products: Array, d_b2: Array) -> None:
+    """Hand each pooled activation's slope to the input that won. `d_products` has twice the rows of the others."""
+    for row in range(len(deep)):
+        for k in range(deep.shape[1]):
+            slope, signed = d_deep[row, k], deep[row, k]
+            even, odd = slope if signed > 0 else _ZERO, slope if signed < 0 else _ZERO
+            d_products[2 * row, k] = even
+            d_products[2 * row + 1, k] = odd
+            d_b2[k] += even + odd
 
 
 @_compile
@@ -133,30 +154,22 @@ def _backward(
     patches, d_products = np.empty((_TILE, TAPS * FIRST), np.float32), np.empty((_TILE, SECOND), np.float32)
     tile_d_w2 = np.empty_like(w2)
     for clip in range(len(clips)):
-        deep, clip_d_w2, clip_d_b2 = kept[clip], d_w2[clip], d_b2[clip]
+        deep, clip_d_w2 = kept[clip], d_w2[clip]
         padded[1 : length + 1] = clips[clip]
         _first_layer(padded, length, w1, b1, hidden)
         _third_backward(deep, out[clip], slopes[clip], w3, d_w3[clip], d_b3[clip], d_deep)
         d_hidden[:] = 0
         for start in range(0, half, _TILE):
             rows = min(_TILE, half - start)
-            for row in range(rows):
-                source, sign = (start + row) // 2 + 1, np.float32(-1 if row % 2 else 1)
-                for k in range(SECOND):
-                    slope = d_deep[source, k]
-                    slope = slope if deep[source, k] * sign > 0 else _ZERO
-                    d_products[row, k] = slope
-                    clip_d_b2[k] += slope
+            first, last = start // 2 + 1, (start + rows + 1) // 2 + 1
+            _unpool(deep[first:last], d_deep[first:last], d_products, d_b2[clip])
             _gather(hidden, start, patches[:rows])
             np.dot(patches[:rows].T, d_products[:rows], tile_d_w2)
             for tap in range(TAPS * FIRST):
                 for k in range(SECOND):
                     clip_d_w2[tap, k] += tile_d_w2[tap, k]
             np.dot(d_products[:rows], w2.T, patches[:rows])
-            for row in range(rows):
-                for tap in range(TAPS):
-                    for k in range(FIRST):
-                        d_hidden[start + row + tap, k] += patches[row, tap * FIRST + k]
+            _scatter(patches[:rows], start, d_hidden)
         _first_backward(padded, hidden, d_hidden, d_w1[clip], d_b1[clip])
 
 

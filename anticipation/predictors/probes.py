@@ -58,9 +58,9 @@ def softmax(scores: Array) -> Array:
     return weights / weights.sum(axis=-1, keepdims=True)
 
 
-def shortfalls(scores: Array, exponent: float) -> Array:
-    """How far each score is below the best of its row, raised to a power."""
-    return (scores.max(axis=1, keepdims=True) - scores) ** exponent
+def tempered(scores: Array) -> Array:
+    """Logits in the order of the scores, in which a small lead counts for more than a large one adds."""
+    return -np.log1p(scores.max(axis=1, keepdims=True) - scores)
 
 
 @dataclass(frozen=True)
@@ -147,14 +147,12 @@ class Probe:
 
     Attributes:
         support: The training vectors, shape (n, d); none for a linear scorer.
-        sharpness: The inverse temperature.
-        exponent: Below 1, a small lead over the next class counts for more. Neither changes the classes' order.
+        sharpness: The inverse temperature. It scales the logits, so calibration never changes their order.
     """
 
     support: Array
     scorer: Scorer
     sharpness: float
-    exponent: float
 
     @cached_property
     def _reference(self) -> tuple[Array, Array]:
@@ -167,4 +165,4 @@ class Probe:
 
     def judge(self, comparison: Comparison) -> Array:
         """The probabilities for queries that have already been compared with the training vectors."""
-        return softmax(-self.sharpness * shortfalls(self.scorer.scores(comparison), self.exponent))
+        return softmax(self.sharpness * tempered(self.scorer.scores(comparison)))

@@ -27,13 +27,17 @@ class Scaler:
         return standard * self.weight
 
 
-def fit_scaler(features: Array, blocks: Iterable[int]) -> Scaler:
-    """Standardise the columns, then give each block of them, a modality, an equal share of the total variance."""
+def fit_scaler(features: Array, blocks: Iterable[int], growth: float = 0.0) -> Scaler:
+    """Standardise the columns, then weigh the blocks of them, the modalities, so that a wide one drowns no other.
+
+    A block's share of the total variance is in proportion to its width to the power `growth`; 0 gives equal shares.
+    """
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
         mean, deviation = (np.nan_to_num(of(features, axis=0, dtype=np.float64)) for of in (np.nanmean, np.nanstd))
     varies = deviation > 1e-6 * np.abs(mean)
     sizes = np.fromiter(blocks, dtype=np.int64)
     varying = np.add.reduceat(varies, np.cumsum(sizes) - sizes, dtype=np.int64)
-    weights = np.sqrt(varying.sum() / np.maximum(np.count_nonzero(varying) * varying, 1))
+    shares = np.where(varying > 0, varying**growth, 0.0)
+    weights = np.sqrt(varying.sum() * shares / np.maximum(shares.sum() * varying, 1))
     inverse = np.divide(1, deviation, out=np.zeros_like(deviation), where=varies)
     return Scaler(*(array.astype(np.float32) for array in (mean, inverse, np.repeat(weights, sizes))))

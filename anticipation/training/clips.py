@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -15,6 +15,8 @@ from anticipation.predictors.clips import ClipPredictor, Embedder, blank, in_bat
 from anticipation.predictors.scaling import Scaler, fit_scaler
 from anticipation.training.method import FitContext, Fitted, Problem
 from anticipation.training.probes import MOST_COMPARED, ProbeBench, ProbeSettings
+
+_GROWTHS = {0.0: "modalities weighed equally", 0.5: "modalities weighed by the root of their width"}
 
 
 @dataclass(frozen=True)
@@ -85,7 +87,6 @@ class ClipLearner:
         self._method, self._problem = method, problem
         self._widths = problem.store.widths
         self._blocks = [method.pyramid.cells * width for width in self._widths.values()]
-        self._labels = np.array([example.label for example in problem.examples])
         self.clips = self._describe(self._cut_offs())
         self.features = sum(self._blocks)
         by_track = np.split(np.isnan(self.clips["unknown"]), np.cumsum(self._blocks)[:-1], axis=1)
@@ -123,68 +124,103 @@ class ClipLearner:
 
     def fit(self, rows: Array, context: FitContext) -> Fitted:
         """Fit the scaler, the encoder if there is one, and the probe."""
-        method = self._method
         rows = rows[~blank(self.clips["unknown"][rows])]
+        training = {name: self.clips[name][rows] for name in ("unknown", "activity") if name in self.clips}
         examples = [self._problem.examples[row] for row in rows]
         folds = inner_folds(examples, self._problem.recordings, context.seed)
-        classes, labels, counts = np.unique(self._labels[rows], return_inverse=True, return_counts=True)
-        unknown = self.clips["unknown"][rows]
-        activity = self.clips.get("activity", self.clips["unknown"])[rows]
-        lengths = [example.time - example.since for example in examples if example.since is not None]
-
-        def assemble(scaler: Scaler, embedder: Embedder | None, bench: ProbeBench) -> ClipPredictor:
-            interval = round(float(np.median(lengths)), 6) if lengths else None
-            parts = scaler, embedder, bench.fit(method.probe), counts / counts.sum()
-            return ClipPredictor(tuple(classes.tolist()), self._widths, method.pyramid, interval, *parts)
-
-        def raw(clips: Array) -> tuple[Scaler, None, ProbeBench]:
-            scaler = fit_scaler(clips, self._blocks)
-            return scaler, None, ProbeBench(scaler(clips), labels, folds)
-
-        curves: Mapping[str, Sequence[float]] = {}
-        if method.siamese is None:
-            scaler, _, bench = raw(unknown)
-            predictor = assemble(scaler, None, bench)
-        else:
-            # The largest inner fold is kept from the encoder, to stop it, and to calibrate and choose its probes.
-            unseen = max(folds, key=lambda fold: len(fold.test))
-            scaler = fit_scaler(np.concatenate([unknown, activity]), self._blocks)
-            embedder, embeddings, curves = _train_encoder(
-                method.siamese, scaler(unknown), scaler(activity), labels, unseen, examples, context
-            )
-            bench = ProbeBench(embeddings["unknown"], labels, [unseen])
-            predictor = assemble(scaler, embedder, bench)
+        fit = _ClipFit(self._method, self._widths, training, examples, folds, context)
+        question = "prediction" if self._problem.task.anticipates else "classification"
 
         def answer(test: Array) -> dict[str, Array]:
-            clips = {name: values[test] for name, values in self.clips.items()}
-            answers = {name: predictor.classify(values) for name, values in clips.items() if name.startswith("lead/")}
-            answers["model"] = predictor.classify(clips["unknown"])
-            vectors = {
-                name: in_batches(predictor.embed, clips[name]) for name in ("unknown", "activity") if name in clips
-            }
-            if method.siamese:
-                answers["baseline/raw_features"] = assemble(*raw(unknown)).classify(clips["unknown"])
-            if "activity" in clips:
-                answers |= {f"embedding/{name}": values for name, values in vectors.items()}
-            if not method.grid:
-                return answers
-            grids = {"unknown": bench.grid(vectors["unknown"])}
-            if "activity" in clips and method.siamese:
-                grids["activity"] = ProbeBench(embeddings["activity"], labels, [unseen]).grid(vectors["activity"])
-            elif "activity" in clips:
-                activity_scaler, _, activity_bench = raw(activity)
-                grids["activity"] = activity_bench.grid(activity_scaler(clips["activity"]))
-            for clip, grid in grids.items():
-                question = "prediction" if clip == "unknown" and self._problem.task.anticipates else "classification"
-                for probe, probabilities in grid.items():
-                    answers[f"grid/{question}/{probe}"] = np.where(
-                        blank(clips[clip])[:, None], predictor.prior, probabilities
-                    )
-            return answers
+            return fit.answer({name: values[test] for name, values in self.clips.items()}, question)
 
-        return Fitted(
-            predictor, answer, bench.choose(method.probe).label if method.probe.name == "auto" else None, curves
+        return Fitted(fit.predictor, answer, fit.chosen, fit.curves)
+
+
+class _Stage(NamedTuple):
+    """A way from clips to vectors, and the probes on the training clips' vectors."""
+
+    scaler: Scaler
+    embedder: Embedder | None
+    bench: ProbeBench
+
+
+class _ClipFit:
+    """Everything that is fitted to one set of training clips."""
+
+    def __init__(
+        self,
+        method: ClipMethod,
+        widths: Mapping[str, int],
+        clips: Mapping[str, Array],
+        examples: Sequence[Example],
+        folds: Sequence[Fold],
+        context: FitContext,
+    ) -> None:
+        self._method, self._widths, self._clips, self._examples, self._folds = method, widths, clips, examples, folds
+        self._blocks = [method.pyramid.cells * width for width in widths.values()]
+        self._classes, self._labels = np.unique([example.label for example in examples], return_inverse=True)
+        # Equal shares let a weak modality blur a strong one, and shares by width drown a narrow one.
+        trials = {growth: self._raw("unknown", growth) for growth in (_GROWTHS if len(widths) > 1 else [0.0])}
+        self._growth = min(trials, key=lambda growth: trials[growth].bench.loss(method.probe))
+        self._stage = self._raw_stage = trials[self._growth]
+        self.curves: Mapping[str, Sequence[float]] = {}
+        if method.siamese:
+            # The largest inner fold is kept from the encoder, to stop it, and to calibrate and choose its probes.
+            self._unseen = max(folds, key=lambda fold: len(fold.test))
+            pair = clips["unknown"], clips.get("activity", clips["unknown"])
+            scaler = fit_scaler(np.concatenate(pair), self._blocks, self._growth)
+            embedder, self._embeddings, self.curves = _train_encoder(
+                method.siamese, scaler(pair[0]), scaler(pair[1]), self._labels, self._unseen, examples, context
+            )
+            self._stage = _Stage(
+                scaler, embedder, ProbeBench(self._embeddings["unknown"], self._labels, [self._unseen])
+            )
+        self.predictor = self._predictor(self._stage)
+        choices = [self._stage.bench.choose(method.probe).label] * (method.probe.name == "auto")
+        self.chosen = "; ".join(choices + [_GROWTHS[self._growth]] * (len(trials) > 1)) or None
+
+    def _raw(self, clip: str, growth: float) -> _Stage:
+        scaler = fit_scaler(self._clips[clip], self._blocks, growth)
+        return _Stage(scaler, None, ProbeBench(scaler(self._clips[clip]), self._labels, self._folds))
+
+    def _predictor(self, stage: _Stage) -> ClipPredictor:
+        lengths = [example.time - example.since for example in self._examples if example.since is not None]
+        return ClipPredictor(
+            classes=tuple(self._classes.tolist()),
+            widths=self._widths,
+            pyramid=self._method.pyramid,
+            interval=round(float(np.median(lengths)), 6) if lengths else None,
+            scaler=stage.scaler,
+            embedder=stage.embedder,
+            probe=stage.bench.fit(self._method.probe),
+            prior=np.bincount(self._labels) / len(self._labels),
         )
+
+    def answer(self, clips: Mapping[str, Array], question: str) -> dict[str, Array]:
+        """See `Fitted.answer`. `question` is what a probe on the `unknown` clips answers."""
+        predictor = self.predictor
+        answers = {name: predictor.classify(values) for name, values in clips.items() if name.startswith("lead/")}
+        answers["model"] = predictor.classify(clips["unknown"])
+        if self._method.siamese:
+            answers["baseline/raw_features"] = self._predictor(self._raw_stage).classify(clips["unknown"])
+        vectors = {name: in_batches(predictor.embed, clips[name]) for name in self._clips}
+        if "activity" in vectors:
+            answers |= {f"embedding/{name}": values for name, values in vectors.items()}
+        for clip in vectors if self._method.grid else ():
+            asked = question if clip == "unknown" else "classification"
+            for probe, probabilities in self._grid(clip, clips[clip], vectors[clip]).items():
+                answers[f"grid/{asked}/{probe}"] = np.where(blank(clips[clip])[:, None], predictor.prior, probabilities)
+        return answers
+
+    def _grid(self, clip: str, clips: Array, vectors: Array) -> dict[str, Array]:
+        """The twelve probes, fitted to the training clips of this kind, on held-out ones."""
+        if clip == "unknown":
+            return self._stage.bench.grid(vectors)
+        if self._method.siamese:
+            return ProbeBench(self._embeddings[clip], self._labels, [self._unseen]).grid(vectors)
+        scaler, _, bench = self._raw(clip, self._growth)
+        return bench.grid(scaler(clips))
 
 
 def _train_encoder(

@@ -50,9 +50,10 @@ class Epochs(Callback):
         """Carry on from a checkpoint."""
         self.curves, self._best, self._waited = state_dict["curves"], state_dict["best"], state_dict["waited"]
 
-    def on_train_epoch_start(self, trainer: Trainer, module: LightningModule) -> None:
+    def on_train_batch_start(self, trainer: Trainer, module: LightningModule, batch: Any, index: int) -> None:
         """Seed dropout by the epoch, so that a resumed run equals an unbroken one."""
-        torch.manual_seed(self._context.seed * 100_003 + trainer.current_epoch + 1)
+        if index == 0:
+            torch.manual_seed(self._context.seed * 100_003 + trainer.current_epoch + 1)
 
     def on_train_epoch_end(self, trainer: Trainer, module: LightningModule) -> None:
         """Record, judge and save the epoch."""
@@ -100,7 +101,7 @@ def fit_module(
         **context.trainer,
     }
     with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", module="pytorch_lightning|lightning_fabric")
+        warnings.filterwarnings("ignore", module="pytorch_lightning|lightning_fabric|torchmetrics")
         try:
             trainer = Trainer(callbacks=[epochs, *callbacks], plugins=[_WholeCheckpoints()], **arguments)
         except (MisconfigurationException, TypeError, ValueError) as error:

@@ -21,7 +21,7 @@ from anticipation.predictors.probes import (
     Probe,
     Scorer,
     SupportVectorMachine,
-    shortfalls,
+    tempered,
 )
 
 MOST_COMPARED = 15_000
@@ -29,7 +29,6 @@ MOST_COMPARED = 15_000
 
 # LIBSVM can take minutes over the last digits of a linear SVM whose classes overlap; its answers settle long before.
 _SVM_STEPS_PER_EXAMPLE = 200
-_EXPONENTS = (0.35, 0.6, 1.0)
 
 
 @dataclass(frozen=True)
@@ -97,7 +96,7 @@ def calibrate(checks: Sequence[tuple[Array, Array]]) -> tuple[float, float]:
     # As in Platt's method, a few right answers must not pass for certainty.
     doubt = 1 / (count + 2)
 
-    gaps = [shortfalls(scores.astype(np.float64), 1) for scores, _ in checks]
+    gaps = [scores.max(axis=1, keepdims=True) - scores.astype(np.float64) for scores, _ in checks]
     expected_gap = sum(
         (1 - doubt) * gap[np.arange(len(gap)), labels].sum() + doubt * gap.mean(axis=1).sum()
         for gap, (_, labels) in zip(gaps, checks, strict=True)
@@ -134,30 +133,28 @@ class ProbeBench:
             self._checks.append((*parts, training_labels, np.searchsorted(known, labels[test])))
         self._calibration = cache(self._calibrate)
 
-    def _calibrate(self, settings: ProbeSettings) -> tuple[float, float, float]:
-        """The lowest log loss on the checks, with the sharpness and the exponent that give it."""
-        scored = [
-            (fit_scorer(settings, training, labels).scores(test), answers)
-            for training, test, labels, answers in self._checks
-        ]
-        trials = []
-        for exponent in _EXPONENTS:
-            sharpness, loss = calibrate([(-shortfalls(scores, exponent), answers) for scores, answers in scored])
-            trials.append((loss, sharpness, exponent))
-        return min(trials)
+    def _calibrate(self, settings: ProbeSettings) -> tuple[float, float]:
+        return calibrate(
+            [
+                (tempered(fit_scorer(settings, training, labels).scores(test)), answers)
+                for training, test, labels, answers in self._checks
+            ]
+        )
 
     def choose(self, settings: ProbeSettings) -> ProbeSettings:
-        """Resolve `auto` to the probe with the lowest calibrated log loss on the checks."""
-        if settings.name != "auto":
-            return settings
-        return min(PAPER_PROBES, key=lambda candidate: self._calibration(candidate)[0])
+        """Resolve `auto` to the probe with the lowest loss."""
+        return min(PAPER_PROBES, key=self.loss) if settings.name == "auto" else settings
+
+    def loss(self, settings: ProbeSettings) -> float:
+        """The probe's calibrated log loss on the checks."""
+        return self._calibration(self.choose(settings))[1]
 
     def fit(self, settings: ProbeSettings) -> Probe:
         """Fit one probe to all the vectors."""
         settings = self.choose(settings)
         scorer = fit_scorer(settings, self._all, self._labels)
         support = self._vectors[:0] if isinstance(scorer, Linear) else self._vectors
-        return Probe(support, scorer, *self._calibration(settings)[1:])
+        return Probe(support, scorer, self._calibration(settings)[0])
 
     def grid(self, queries: Array) -> dict[str, Array]:
         """The probabilities of each of the paper's twelve probes for vectors of shape (m, d)."""

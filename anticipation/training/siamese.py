@@ -9,6 +9,7 @@ import numpy as np
 import torch
 from pytorch_lightning import Callback, LightningModule, Trainer
 from torch import Tensor
+from torchmetrics.classification import BinaryAUROC
 
 from anticipation.core import Array, Example
 from anticipation.files import published
@@ -39,29 +40,33 @@ class Siamese(LightningModule):
     ) -> None:
         super().__init__()
         self.encoder = encoder
+        self.separation = BinaryAUROC()
         self.margin, self.loss, self.learning_rate, self.decay = margin, loss, learning_rate, decay
 
     def forward(self, clips: Tensor) -> Tensor:
         """Embed scaled clips of shape (batch, features)."""
         return self.encoder(clips)
 
-    def pair_loss(self, batch: PairBatch) -> Tensor:
-        """The batch's loss. Each distinct clip is embedded once, however many pairs it is in."""
+    def distances(self, batch: PairBatch) -> Tensor:
+        """Each pair's squared distance. A clip is embedded once, however many pairs it is in."""
         embeddings = self(torch.cat([batch.unknown, batch.activity])).float()
-        squared = squared_distances(*embeddings.split([len(batch.unknown), len(batch.activity)]))
-        return (
-            contrastive_loss(squared[batch.left, batch.right], batch.same, self.margin, self.loss) * batch.weight
-        ).sum()
+        return squared_distances(*embeddings.split([len(batch.unknown), len(batch.activity)]))[batch.left, batch.right]
+
+    def pair_loss(self, batch: PairBatch, squared: Tensor) -> Tensor:
+        """The batch's loss, from its `distances`."""
+        return (contrastive_loss(squared, batch.same, self.margin, self.loss) * batch.weight).sum()
 
     def training_step(self, batch: PairBatch) -> Tensor:
         """Log `train_loss`."""
-        loss = self.pair_loss(batch)
+        loss = self.pair_loss(batch, self.distances(batch))
         self.log("train_loss", loss, on_step=False, on_epoch=True, batch_size=1)
         return loss
 
     def validation_step(self, batch: PairBatch) -> None:
-        """Log `val_loss`."""
-        self.log("val_loss", self.pair_loss(batch), batch_size=1)
+        """Log `val_loss`, and as `val_pair_auroc` the chance that a matching pair is closer than another."""
+        squared = self.distances(batch)
+        self.separation.update(1 / (1 + squared), batch.same)
+        self.log_dict({"val_loss": self.pair_loss(batch, squared), "val_pair_auroc": self.separation}, batch_size=1)
 
     def configure_optimizers(self) -> Any:
         """Adam, fused: for the MLP, unfused Adam takes longer than the network itself."""

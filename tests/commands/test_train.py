@@ -101,7 +101,7 @@ def test_shuffled_labels_score_near_chance(cli, tmp_path, experiment):
     ],
 )
 def test_tasks_and_splits(cli, corpus, settings, examples):
-    assert cli("train", f"data.root={corpus}", SENSORS, *settings, "hydra.run.dir=run") is None
+    assert cli("train", f"data.root={corpus}", "modalities=acceleration", *settings, "hydra.run.dir=run") is None
     assert metrics_of("run")["examples"] == examples
     assert metrics_of("run")["accuracy"] > 0.8
 
@@ -168,13 +168,12 @@ def test_changed_data_get_a_new_run_folder(cli, tmp_path):
 @pytest.mark.parametrize("fault", [KeyboardInterrupt(), OSError(errno.ENOSPC, "No space left on device")])
 def test_an_interrupted_run_loses_no_epoch_and_ends_the_same(cli, corpus, monkeypatch, fault):
     arguments = *MLP, f"data.root={corpus}"
-    begin, epochs = fitting.Epochs.on_train_epoch_start, []
+    epochs = []
 
     def counted(self, trainer, module):
         epochs.append(trainer.current_epoch)
         if len(epochs) == stop_at:
             raise fault
-        begin(self, trainer, module)
 
     monkeypatch.setattr(fitting.Epochs, "on_train_epoch_start", counted)
     stop_at = None

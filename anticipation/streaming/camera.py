@@ -11,8 +11,9 @@ from time import monotonic
 
 import av
 import av.container
+import numpy as np
 
-from anticipation.core import Array, InputError, Seconds, Stream
+from anticipation.core import Array, InputError, Seconds, Series, Stream
 from anticipation.data.video import describe_video
 from anticipation.data.video_file import check_frame_size, upright
 from anticipation.streaming.clock import LiveClock
@@ -25,6 +26,7 @@ _JUMP: Seconds = 10.0
 _WAITED: Seconds = 0.004
 _TIMEOUT: Seconds = 10.0
 _MOST_WAITING = 64
+_FRAMES_AT_ONCE = 4
 _DEVICES = {"darwin": ("avfoundation", "{}", {"framerate": "30"}), "win32": ("dshow", "video={}", {})}
 
 
@@ -56,7 +58,6 @@ class Camera:
         offset: The time of the first frame.
 
     Attributes:
-        dropped: How many frames were never shown to the model, because the machine was behind.
         error: Why the source ended early, if it did.
     """
 
@@ -96,7 +97,7 @@ class Camera:
 
     @property
     def dropped(self) -> int:
-        """See the class."""
+        """How many frames were never shown to the model, because the machine was behind."""
         return self._undecoded + max(self._decoded - self._taken - len(self._waiting), 0)
 
     @property
@@ -109,14 +110,19 @@ class Camera:
         """Whether every frame has been taken or dropped."""
         return self._ended and not self._waiting
 
-    def take(self, clock: LiveClock) -> tuple[Seconds, Array] | None:
-        """The oldest frame that is not stale, or else the newest, upright and in RGB."""
-        while self._waiting:
+    def take(self, clock: LiveClock) -> Series | None:
+        """The oldest few frames that are not stale, or else the newest, upright and in RGB."""
+        taken: list[tuple[Seconds, Array]] = []
+        while self._waiting and len(taken) < _FRAMES_AT_ONCE:
             time, frame = self._waiting.popleft()
             if not self._waiting or clock.now() - time <= STALE_AFTER * clock.speed:
-                self._taken += 1
-                return time, upright(frame)
-        return None
+                taken.append((time, upright(frame)))
+        # A stream may change its size; the frames from before that are dropped.
+        taken = [(time, pixels) for time, pixels in taken if pixels.shape == taken[-1][1].shape]
+        self._taken += len(taken)
+        return (
+            Series(np.array([time for time, _ in taken]), np.stack([pixels for _, pixels in taken])) if taken else None
+        )
 
     def _decode(self, packet: av.Packet) -> list[av.VideoFrame]:
         # A stream that is joined midway, or that loses a packet, heals at its next key frame.

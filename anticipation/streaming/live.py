@@ -163,8 +163,8 @@ class LiveRun:
         """Push what has arrived, and give the time up to which every stream is complete or has been waited for."""
         clock, stream = self.clock, self.stream
         for name, camera in self._cameras.items():
-            if frame := camera.take(clock):
-                stream.push(name, *frame)
+            if frames := camera.take(clock):
+                stream.take(name, frames)
         now = clock.now()
         samples = [self._samples.popleft() for _ in range(len(self._samples))]
         for (name, unit), run in groupby(sorted(samples, key=attrgetter("stream")), attrgetter("stream", "unit")):

@@ -211,7 +211,7 @@ class _Reader:
             options["rate"] = f"{rate:.12g}"
         elif path.is_dir():
             raise InputError(
-                f"{path} is a folder. If it holds frames, {settings.ask('rate', 'their number per second')}."
+                f"{path} is a folder. If it holds frames, give their number per second in the column {name}_rate."
             )
         if "boxes" in options:
             options["boxes"] = str(locate(self._path.parent, options["boxes"]))

@@ -75,8 +75,8 @@ def timelines(
     views = {"whole": _View(start, max(end, start + 1))}
     if at is None and spans and end - start > 1.5 * window:
         starts = [label.start for label in recording.intervals]
-        seen = [time for time in starts if all(first < time < last for first, last in spans)] or [np.mean(spans[0])]
-        at = float(seen[len(seen) // 2])
+        seen = [time for time in starts if all(first < time < last for first, last in spans)] or [sum(spans[0]) / 2]
+        at = seen[len(seen) // 2]
     if at is not None:
         views[f"{duration(window)} around second {at:,.0f}"] = _View(at - window / 2, at + window / 2)
     for name, found in profiles.items():

@@ -82,6 +82,8 @@ def _topics(audit: Audit, error: bool) -> dict[str, list[str]]:
 
 
 def _totals(audit: Audit) -> str:
+    if not audit.recordings:
+        return "no recording could be read"
     labels = [label.activity for one in audit.recordings for label in one.intervals]
     subjects, activities = {one.subject for one in audit.recordings} - {None}, len(set(labels))
     people = f" of {counted(len(subjects), 'subject')}" if subjects else ""

@@ -82,7 +82,7 @@ def profile(name: str, stream: Stream, labels: Sequence[Interval]) -> Profile:
 def with_values(chunk: Series) -> Series:
     """The rows that hold at least one value."""
     missing = np.isnan(chunk.values)
-    return chunk[~missing.all(axis=1)] if missing.any() else chunk
+    return chunk[np.flatnonzero(~missing.all(axis=1))] if missing.any() else chunk
 
 
 def _measure(stream: Stream, chunks: Iterable[Series], labels: Sequence[Interval]) -> Profile:
@@ -103,7 +103,7 @@ def _measure(stream: Stream, chunks: Iterable[Series], labels: Sequence[Interval
             gaps.longest = max(gaps.longest, (float(steps.max()), float(times[steps.argmax()])))
             before = np.searchsorted(times[wide], bounds[:, 0]) - 1
             inside = (before >= 0) & (bounds[:, 1] <= times[wide + 1][before])
-            gaps.swallowed += [labels[row] for row in np.flatnonzero(inside)]
+            gaps.swallowed += [labels[row] for row in np.flatnonzero(inside).tolist()]
         if stream.kind == "sensor":
             # Column by column, which is many times faster than across narrow rows.
             extremes += [[reduce(column) for column in chunk.values.T] for reduce in (np.fmin.reduce, np.fmax.reduce)]

@@ -71,7 +71,9 @@ def test_warnings_pass_and_only_an_earlier_page_is_replaced(cli, tmp_path, capsy
     (tmp_path / "recordings.csv").write_text("recording,labels\nmon,l.csv\n")
     (tmp_path / "l.csv").write_text("start,end,activity\n0,1,a\n3,2,b\n5,4,b\n")
     arguments = f"data.root={tmp_path}", "timelines=0", "data.skip_bad_labels=true"
-    assert [cli("check", *arguments, f"output={tmp_path / 'page.html'}") for _ in range(2)] == [None, None]
+    (tmp_path / "page.html").write_text("<title>Check of an earlier day</title>")
+    assert cli("check", *arguments, f"output={tmp_path / 'page.html'}") is None
+    assert "earlier day" not in (tmp_path / "page.html").read_text("utf-8")
     said = capsys.readouterr().out
     assert "Warning: Bad label rows, which are skipped (2)" in said
     assert "task=onset would be refused. It needs a video" in said

@@ -4,6 +4,7 @@ import shutil
 import numpy as np
 import pytest
 
+from anticipation.core import InputError
 from anticipation.data.manifest import read_manifest
 from anticipation.intake.draft import account, draft_manifest, write_draft
 
@@ -133,7 +134,11 @@ def test_init_never_overwrites_and_names_the_next_command(cli, tmp_path, capsys)
     assert cli("init", root, f"output={tmp_path / 'elsewhere/m.csv'}") is None
     [recording] = read_manifest(tmp_path / "elsewhere/m.csv")
     assert recording.streams["acceleration"].path.samefile(root / "acc.csv")
-    assert "holds no video" in cli("init", fill(tmp_path / "empty", "N:README.txt"))
+
+
+def test_a_folder_of_nothing_useful_is_refused_with_the_reasons(tmp_path):
+    with pytest.raises(InputError, match=r"holds no video.*\n  export.zip: is an archive"):
+        draft_manifest(fill(tmp_path, "V:export.zip"))
 
 
 def test_real_exports_are_recognised(real_data, tmp_path):

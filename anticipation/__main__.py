@@ -10,24 +10,20 @@ from anticipation.commands.launch import plain_errors
 from anticipation.core import suggestion
 
 _HOME = Path(anticipation.__file__).parent
-_COMMANDS = [
-    name
-    for name in (
-        "train",
-        "study",
-        "extract",
-        "check",
-        "init",
-        "predict",
-        "live",
-        "report",
-        "database",
-        "tracks",
-        "cache",
-        "dashboard",
-    )
-    if (_HOME / f"{name}.py").exists()
-]
+_COMMANDS = (
+    "init",
+    "check",
+    "train",
+    "study",
+    "report",
+    "predict",
+    "live",
+    "extract",
+    "cache",
+    "tracks",
+    "database",
+    "dashboard",
+)
 
 
 def _usage(command: str) -> str:

@@ -36,8 +36,12 @@ def write_corpus(root, people=4, episodes=9, seed=0, video=False, activities=ACT
         if video:
             from anticipation.data.video import write_video
 
-            frames = random.integers(0, 60, (len(cue[::10]), 48, 64, 3), np.uint8)
-            frames[np.arange(len(frames)), 8:40, 16:48, cue[::10] % 3] = 255
+            # A textured square, whose colour and direction are the cue, swings over a dark ground.
+            frames = np.full((len(cue[::10]), 48, 64, 3), 30, np.uint8)
+            texture = random.integers(100, 255, (6, 6), np.uint8).repeat(4, axis=0).repeat(4, axis=1)
+            for index, number in enumerate(cue[::10] % 3):
+                top, left = np.multiply([(1, 0), (0, 1), (1, 1)][number], abs(index % 24 - 12)) + 6
+                frames[index, top : top + 24, left : left + 24, number] = texture
             write_video(root / f"video{person}.mp4", frames, 5)
             row.append(f"video{person}.mp4")
         manifest.append(row)

@@ -18,6 +18,7 @@ Ctrl-C ends it.
 
 import json
 import logging
+import math
 import os
 import signal
 import sys
@@ -32,7 +33,7 @@ from omegaconf import DictConfig
 from anticipation.commands.building import given_cells, setting
 from anticipation.commands.launch import launch, plain_errors
 from anticipation.streaming.live import LiveRun
-from anticipation.streaming.model import load
+from anticipation.streaming.model import Model, load
 from anticipation.streaming.stream import Prediction
 
 logger = logging.getLogger(__name__)
@@ -76,6 +77,28 @@ def _bars(run: LiveRun) -> Iterator[Callable[[Prediction], None]]:
         yield show
 
 
+@contextmanager
+def _appending(path: Path, model: Model, run: LiveRun) -> Iterator[Callable[[], None]]:
+    """Yield what appends the segments that have ended since it was last called. The run's end closes the last."""
+    from anticipation.data.database import ActivityDatabase
+    from anticipation.streaming.segments import chain_of, segment_as_row, source_name
+
+    chain, source, seen = chain_of(model), source_name(model), -math.inf
+
+    def append(closing: bool = False) -> None:
+        nonlocal seen
+        segments = [*chain.finished_segments(run.stream.state, seen), closing and chain.open_segment(run.stream.state)]
+        if rows := [segment_as_row(run.recording, segment, source) for segment in segments if segment]:
+            database.add(rows)
+        seen = run.stream.answered
+
+    with ActivityDatabase(path) as database:
+        try:
+            yield append
+        finally:
+            append(closing=True)
+
+
 def job(config: DictConfig) -> None:
     """Run until the sources end or the user stops it."""
     with plain_errors(), ExitStack() as stack:
@@ -83,8 +106,10 @@ def job(config: DictConfig) -> None:
         pace = {key: setting(config, key, float) for key in ("every", "patience", "speed")}
         model, without = load(setting(config, "model", Path)), setting(config, "without", tuple[str, ...])
         run = LiveRun(model, given_cells(config), _standard_input(), without, **pace)
+        database = setting(config, "database", Path | None)
+        append = stack.enter_context(_appending(database, model, run)) if database else lambda: None
         for stop in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(stop, lambda *_: run.clock.stopped.set())
+            stack.callback(signal.signal, stop, signal.signal(stop, lambda *_: run.clock.stopped.set()))
         logger.info("Ready.%s", f" Reading {' and '.join(run.typed)} from standard input." if run.typed else "")
         stack.callback(lambda: logger.info("%s", json.dumps(run.summary())))
         show = (
@@ -94,6 +119,7 @@ def job(config: DictConfig) -> None:
         )
         try:
             for prediction in run.predictions():
+                append()
                 show(prediction)
         except BrokenPipeError:
             # Whoever read the lines has had enough; without this Python would complain while it exits.

@@ -150,8 +150,8 @@ def require_enough(
         remedies.insert(0, f"lower task.min_examples ({task.min_examples})")
     reasons = "".join(f" Dropped {count}: {reason}." for reason, count in dropped.items())
     raise InputError(
-        f"Too few examples: task={task.name} gives {len(examples)} of {activities} activities, and at least "
-        f"{_FEWEST_EXAMPLES} of 2 are needed.{reasons} To get more, {', or '.join(remedies)}."
+        f"Too few examples: task={task.name} gives {len(examples)}, with {activities} different answers. It takes "
+        f"{_FEWEST_EXAMPLES} examples and 2 activities.{reasons} To get more, {', or '.join(remedies)}."
     )
 
 

@@ -18,7 +18,7 @@ from filelock import FileLock
 from anticipation.core import Array, Series, Stream, join
 from anticipation.features.extractor import Extractor, last_tick, run_extractor, runs_of, tick_times
 from anticipation.features.levels import Level
-from anticipation.features.sources import Survey, survey
+from anticipation.features.sources import Outline, outline
 from anticipation.files import fingerprint, published
 
 logger = logging.getLogger(__name__)
@@ -58,17 +58,17 @@ def _digest(*parts: Any) -> str:
 def cached_paths(cache_dir: Path) -> list[Path]:
     """The folders that this module made, and no other: `cache_dir` may be a folder of the user's own."""
     folders = (cache_dir / "features").glob("*/")
-    return [folder for folder in folders if re.fullmatch(r"surveys|[0-9a-f]{24}", folder.name)]
+    return [folder for folder in folders if re.fullmatch(r"outlines|[0-9a-f]{24}", folder.name)]
 
 
-def cached_survey(cache_dir: Path, name: str, source: Stream) -> Survey:
-    """`survey`, remembered, so that a run on cached features never parses a file."""
-    path = cache_dir / "features" / "surveys" / f"{_digest(name, source_key(source))}.json"
+def cached_outline(cache_dir: Path, name: str, source: Stream) -> Outline:
+    """`outline`, remembered, so that a run on cached features never parses a file."""
+    path = cache_dir / "features" / "outlines" / f"{_digest(name, source_key(source))}.json"
     try:
         first, last, level = json.loads(path.read_bytes())
-        return Survey(float(first), float(last), level and Level(*level))
+        return Outline(float(first), float(last), level and Level(*level))
     except (FileNotFoundError, TypeError, ValueError):
-        found = survey(name, source)
+        found = outline(name, source)
     with published(path) as temporary:
         temporary.write_text(json.dumps(astuple(found)))
     return found

@@ -1,6 +1,6 @@
 """How large a sensor's readings usually are, which gives away a wrong unit where no file states one."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -44,6 +44,19 @@ class Level:
     def admits(self, length: float) -> bool:
         """Whether readings of this length can be in the same unit."""
         return not self.steady or self.low / _TOLERANCE < length < self.high * _TOLERANCE
+
+
+def block_lengths(values: Array) -> Array:
+    """The median length of each block of these readings."""
+    sizes = lengths(values)
+    block = min(BLOCK, len(sizes))
+    return np.median(sizes[: len(sizes) // block * block].reshape(-1, block), axis=1) if block else sizes
+
+
+def level_of(blocks: Sequence[Array]) -> Level | None:
+    """The level of a file, from the `block_lengths` of its chunks."""
+    medians = np.concatenate([np.empty(0), *blocks])
+    return Level(*np.percentile(medians, [5, 50, 95]).tolist()) if len(medians) else None
 
 
 def common_level(name: str, levels: Mapping[Path, Level]) -> Level:

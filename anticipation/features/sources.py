@@ -4,12 +4,10 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias, TypeVar
 
-import numpy as np
-
 from anticipation.core import InputError, Recording, Seconds, Stream, suggestion
 from anticipation.features.extractor import Extractor
 from anticipation.features.given import Given, ReadyMade
-from anticipation.features.levels import BLOCK, Level, lengths
+from anticipation.features.levels import Level, block_lengths, level_of
 
 Source: TypeAlias = Extractor | Given
 """What makes a track. The track's name is the key under which its source is kept; `stream` is what it reads."""
@@ -80,7 +78,7 @@ def usual_source(name: str, recordings: Sequence[Recording], for_video: Callable
 
 
 @dataclass(frozen=True)
-class Survey:
+class Outline:
     """When a stream begins and ends, and how large its readings are if it is a sensor."""
 
     first: Seconds
@@ -88,22 +86,20 @@ class Survey:
     level: Level | None = None
 
 
-def survey(name: str, stream: Stream) -> Survey:
+def outline(name: str, stream: Stream) -> Outline:
     """Look a stream over. A sensor file is read to its end, which also proves that it can be."""
     if stream.kind == "video":
         from anticipation.data.video import describe_video
 
-        return Survey(stream.offset, round(stream.offset + describe_video(stream).duration, 6))
+        return Outline(stream.offset, round(stream.offset + describe_video(stream).duration, 6))
     from anticipation.data.readymade import read_features
     from anticipation.data.sensors import read_sensor
 
     ends, medians = [], []
     for chunk in filter(len, read_sensor(name, stream) if stream.kind == "sensor" else [read_features(stream)]):
         ends += chunk.times[[0, -1]].tolist()
-        if stream.kind == "sensor" and len(sizes := lengths(chunk.values)):
-            block = min(BLOCK, len(sizes))
-            medians.append(np.median(sizes[: len(sizes) // block * block].reshape(-1, block), axis=1))
+        if stream.kind == "sensor":
+            medians.append(block_lengths(chunk.values))
     if not ends:
         raise InputError(f"{stream.path} holds no samples. Empty its cell in the manifest if the stream is missing.")
-    level = Level(*np.percentile(np.concatenate(medians), [5, 50, 95]).tolist()) if medians else None
-    return Survey(ends[0], ends[-1], level)
+    return Outline(ends[0], ends[-1], level_of(medians))

@@ -8,11 +8,11 @@ from pathlib import Path
 import numpy as np
 
 from anticipation.core import MICROSECOND, Array, Recording, Seconds, Tracks
-from anticipation.features.cache import CacheEntry, cached_survey
+from anticipation.features.cache import CacheEntry, cached_outline
 from anticipation.features.extractor import Extractor, last_tick
 from anticipation.features.given import Given
 from anticipation.features.levels import Level, common_level
-from anticipation.features.sources import Source, Survey, each_checked
+from anticipation.features.sources import Outline, Source, each_checked
 from anticipation.progress import progress_bar
 
 Spans = Callable[[str, str, float], Array]
@@ -28,14 +28,14 @@ class FeatureStore:
         recorded = {name for recording in recordings for name in recording.streams}
         self.streams = list(dict.fromkeys(source.stream for source in sources.values() if source.stream in recorded))
         files = [(recording, name) for recording in recordings for name in self.streams if name in recording.streams]
-        self._surveys: dict[str, dict[str, Survey]] = {recording.id: {} for recording in recordings}
+        self._outlines: dict[str, dict[str, Outline]] = {recording.id: {} for recording in recordings}
         levels: dict[str, dict[Path, Level]] = defaultdict(dict)
         with progress_bar("Checking files", len(files)) as advance:
 
             def look(file: tuple[Recording, str]) -> None:
                 recording, name = file
                 advance()
-                found = self._surveys[recording.id][name] = cached_survey(cache_dir, name, recording.streams[name])
+                found = self._outlines[recording.id][name] = cached_outline(cache_dir, name, recording.streams[name])
                 if found.level:
                     levels[name][recording.streams[name].path] = found.level
 
@@ -49,9 +49,9 @@ class FeatureStore:
 
     def extent(self, recording: str) -> tuple[Seconds, Seconds]:
         """From a recording's first sample, or its start, to its last; (inf, -inf) if it has no stream."""
-        surveys = self._surveys[recording].values()
-        first = min((found.first for found in surveys), default=math.inf)
-        return max(first, 0.0), max((found.last for found in surveys), default=-math.inf)
+        outlines = self._outlines[recording].values()
+        first = min((found.first for found in outlines), default=math.inf)
+        return max(first, 0.0), max((found.last for found in outlines), default=-math.inf)
 
     def fill(self, recordings: Iterable[str], spans: Spans | None = None) -> int:
         """Extract what the cache lacks of `spans`, or of whole recordings, and give the number of ticks computed.
@@ -66,7 +66,7 @@ class FeatureStore:
             def work(name: str, track: str = track, extractor: Extractor = extractor) -> tuple[CacheEntry, Array]:
                 return self._entry(name, extractor), self._ticks(name, track, extractor, spans)
 
-            having = [name for name in recordings if extractor.stream in self._surveys[name]]
+            having = [name for name in recordings if extractor.stream in self._outlines[name]]
             lacking = {name: count for name in having if (count := len(CacheEntry.missing(*work(name))))}
             with progress_bar(f"Extracting {track}", sum(lacking.values())) as advance:
                 each_checked(lacking, lambda name: CacheEntry.fill(*work(name), advance))
@@ -79,7 +79,7 @@ class FeatureStore:
         for track, source in self.sources.items():
             if isinstance(source, Given):
                 tracks[track] = source.series(self.recordings[recording])
-            elif source.stream in self._surveys[recording]:
+            elif source.stream in self._outlines[recording]:
                 tracks[track] = self._entry(recording, source).load(self._ticks(recording, track, source, spans))
         return {track: rows for track, rows in tracks.items() if rows}
 
@@ -94,7 +94,7 @@ class FeatureStore:
         return CacheEntry(self._cache_dir, extractor, self.recordings[recording].streams[extractor.stream])
 
     def _ticks(self, recording: str, track: str, extractor: Extractor, spans: Spans | None) -> Array:
-        found = self._surveys[recording][extractor.stream]
+        found = self._outlines[recording][extractor.stream]
         first, last = found.first, found.last
         wanted = (
             np.array([[0, self.extent(recording)[1]]]) if spans is None else spans(recording, track, extractor.rate)

@@ -9,7 +9,7 @@ from anticipation.core import Array, InputError, Interval, Seconds, Series, Stre
 from anticipation.data.ordering import RowCounts
 from anticipation.data.readymade import read_features
 from anticipation.data.sensors import describe_sensor, read_sensor
-from anticipation.features.levels import BLOCK, Level, lengths
+from anticipation.features.levels import Level, block_lengths, level_of
 
 # Features hold a sample for about this long, so a shorter pause loses nothing.
 _GAP_PERIODS = 3
@@ -107,9 +107,7 @@ def _measure(stream: Stream, chunks: Iterable[Series], labels: Sequence[Interval
         if stream.kind == "sensor":
             # Column by column, which is many times faster than across narrow rows.
             extremes += [[reduce(column) for column in chunk.values.T] for reduce in (np.fmin.reduce, np.fmax.reduce)]
-            if len(sizes := lengths(chunk.values)):
-                block = min(BLOCK, len(sizes))
-                medians.append(np.median(sizes[: len(sizes) // block * block].reshape(-1, block), axis=1))
+            medians.append(block_lengths(chunk.values))
         width = chunk.values.shape[1]
     if not ends:
         raise InputError(f"{stream.path} holds only missing values. Empty its cell in the manifest.")
@@ -117,5 +115,6 @@ def _measure(stream: Stream, chunks: Iterable[Series], labels: Sequence[Interval
     found = Profile(ends[0], ends[1], (samples - 1) / covered if covered > 0 else 0.0, (width,), gaps=gaps)
     if not extremes:
         return found
-    level = Level(*np.percentile(np.concatenate(medians), [5, 50, 95]).tolist()) if medians else None
-    return replace(found, level=level, extremes=np.array([np.fmin.reduce(extremes), np.fmax.reduce(extremes)]))
+    return replace(
+        found, level=level_of(medians), extremes=np.array([np.fmin.reduce(extremes), np.fmax.reduce(extremes)])
+    )

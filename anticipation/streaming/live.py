@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from anticipation.core import MICROSECOND, InputError, Seconds, join
+from anticipation.core import MICROSECOND, InputError, Recording, Seconds, join
 from anticipation.streaming.clock import LiveClock
 from anticipation.streaming.lines import LineReader, Sample
 from anticipation.streaming.model import Model
@@ -63,11 +63,12 @@ class LiveRun:
         typed = [name for name, kind in kinds.items() if kind != "video" and name not in (*cells, *without)]
         units = {name: cells.pop(f"{name}_unit") for name in typed if f"{name}_unit" in cells}
         addresses = {name: _camera_arguments(name, cells) for name in videos}
-        [self.recording] = model.recordings(None, cells, without, in_memory=[*videos, *typed])
+        self._named = "recording" in cells
+        [self._recording] = model.recordings(None, cells, without, in_memory=[*videos, *typed])
         self.clock = LiveClock(speed)
         _warm_up(model)
-        self.stream = model.stream(every, self.recording.started_at)
-        self._feeders = file_feeders(self.stream, model.sources, self.recording)
+        self.stream = model.stream(every)
+        self._feeders = file_feeders(self.stream, model.sources, self._recording)
         self._cameras: dict[str, Camera] = {}
         for name, arguments in addresses.items():
             from anticipation.streaming import camera
@@ -83,9 +84,11 @@ class LiveRun:
         self._noticed, self._noticed_at = 0, -math.inf
 
     @property
-    def started_at(self) -> datetime:
-        """The clock time of second 0."""
-        return self.recording.started_at or self.clock.started_at
+    def recording(self) -> Recording:
+        """What is being recorded. Unless the cells said otherwise, it began with the clock and is named after that."""
+        start = self._recording.started_at or self.clock.started_at
+        name = self._recording.id if self._named else f"live {start:%Y-%m-%d %H:%M:%S}"
+        return replace(self._recording, id=name, started_at=start)
 
     def predictions(self) -> Iterator[Prediction]:
         """Yield predictions until every source has ended or `clock.stopped` is set."""
@@ -101,7 +104,7 @@ class LiveRun:
                 self._arrived.clear()
                 ending = self._ending()
                 if clock.running and not dated:
-                    self.stream.date(self.started_at)
+                    self.stream.date(self.recording.started_at)
                     dated = True
                 until = self._gather() if dated else -math.inf
                 end = max(*(inlet.newest for inlet in self.stream.inlets.values()), -math.inf)

@@ -143,7 +143,7 @@ class Model:
             if name not in self.streams:
                 raise InputError(f"The model uses no stream {name!r}. {suggestion(name, self.streams)}")
         cells = {column: cell for column, cell in cells.items() if cell is not None and column not in in_memory}
-        columns = {*self.streams, "video", DIARY, "started_at", "timezone", "recording", "subject"}
+        columns = {*self.streams, DIARY, "started_at", "timezone", "recording", "subject"}
         columns |= {f"{name}_{key}" for name in self.streams for key in STREAM_SETTINGS}
         columns |= {f"{DIARY}_{key}" for key in LABEL_SETTINGS}
         if unknown := next((column for column in cells if column not in columns), None):
@@ -153,18 +153,7 @@ class Model:
             raise InputError(
                 f"Give a manifest or single files, not both. Move {[*cells, *in_memory][0]} into the manifest."
             )
-        files = [Path(cells[name]) for name in (*self.streams, DIARY) if name in cells]
-        if listed is not None:
-            recordings = listed
-        elif files:
-            from anticipation.data.manifest import read_row
-
-            recordings = [read_row({"recording": files[0].name.split(".")[0] or "recording", **cells})]
-        else:
-            start = cells.get("started_at")
-            recordings = [
-                Recording("recording", started_at=datetime.fromisoformat(start) if isinstance(start, str) else start)
-            ]
+        recordings = [_one_recording(cells, [*self.streams, DIARY])] if listed is None else listed
         present = {*in_memory, *(name for recording in recordings for name in recording.streams)}
         present |= {DIARY for recording in recordings if recording.intervals}
         if absent := [name for name in self.streams if name not in (*present, *without)]:
@@ -202,6 +191,19 @@ class Model:
             "predicted": np.array(self.activities)[answers.probabilities.argmax(axis=1)],
             **{f"p_{name}": column for name, column in zip(self.activities, answers.probabilities.T, strict=True)},
         }
+
+
+def _one_recording(cells: Mapping[str, Any], streams: Sequence[str]) -> Recording:
+    """The recording that one row of a manifest describes, named after its first file unless the row names it."""
+    start = cells.get("started_at")
+    recording = Recording("recording")
+    if isinstance(start, str) or set(cells) - {"started_at"}:
+        from anticipation.data.manifest import read_row
+
+        names = [Path(cells[name]).name.split(".")[0] for name in streams if name in cells]
+        recording = read_row({"recording": next(filter(None, names), recording.id), **cells})
+    # As text it would lose its time zone's rules.
+    return replace(recording, started_at=start) if isinstance(start, datetime) else recording
 
 
 def load(folder: AnyPath) -> Model:

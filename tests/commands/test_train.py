@@ -255,3 +255,11 @@ def test_the_baseline_on_hapt(cli, real_data):
     assert metrics["examples"] == 541
     references = [metrics["baselines"][name]["accuracy"] for name in ("commonest", "elapsed_time")]
     np.testing.assert_allclose([metrics["accuracy"], *references], [0.573, 0.336, 0.649], atol=0.025)
+
+
+def test_a_parallel_sweep_leaves_a_folder_and_a_wandb_run_for_each_job(cli, corpus):
+    sweep = "-m", f"data.root={corpus}", "modalities=[acceleration],[acceleration,heart_rate]", *QUICK, "split=random"
+    assert cli("train", *sweep, "logger=wandb", "hydra/launcher=joblib", "hydra.launcher.n_jobs=2") is None
+    assert len(list(Path("outputs").glob("*/*/wandb/offline-run-*/*.wandb"))) == 2
+    assert cli("report", "runs=outputs") is None
+    assert pd.read_csv("outputs/summary.csv").modalities.nunique() == 2

@@ -67,7 +67,7 @@ def test_a_moved_file_hits_the_cache(tmp_path, day):
 @pytest.mark.parametrize("place", [0.0, 0.001, 0.5, None])
 def test_a_damaged_entry_is_rebuilt(tmp_path, day, place):
     expected = store_of(tmp_path, day).tracks("day")["acceleration"]
-    for path in [*tmp_path.glob("cache/features/*/*.h5"), *tmp_path.glob("cache/features/surveys/*")]:
+    for path in [*tmp_path.glob("cache/features/*/*.h5"), *tmp_path.glob("cache/features/outlines/*")]:
         content = bytearray(path.read_bytes())
         if place is None:
             del content[len(content) // 2 :]

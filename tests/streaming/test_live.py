@@ -13,6 +13,7 @@ import pytest
 
 import anticipation
 from anticipation.core import InputError
+from anticipation.data.database_reading import read_segments
 from anticipation.features.frames import FrameEmbeddings
 from anticipation.streaming.live import LiveRun
 
@@ -56,7 +57,7 @@ def test_times_since_1970_count_from_the_first(model, files):
         model, {}, [json.dumps(each | {"time": each["time"] + 1.8e9}).encode() for each in records], patience=5
     )
     assert_as_offline(list(run.predictions()), model.predict(**files))
-    assert run.started_at.timestamp() == 1.8e9
+    assert run.recording.started_at.timestamp() == 1.8e9
 
 
 def test_predictions_go_on_when_the_sender_falls_silent(model, files):
@@ -157,3 +158,29 @@ def test_the_command_prints_json_lines_and_ctrl_c_ends_it_cleanly(sensor_model, 
         errors = process.stderr.read().decode()
     assert list(first) == ["time", "predicted", "probabilities", "missing"]
     assert json.loads(errors.splitlines()[-1])["predictions"] >= 1
+
+
+def test_a_chain_appends_what_it_recognizes_to_the_database(cli, corpus, files, tmp_path, capsys):
+    assert (
+        cli(
+            "train",
+            "+experiment=bayes_chain",
+            f"data.root={corpus}",
+            "modalities=[acceleration]",
+            "split=none",
+            f"hydra.run.dir={tmp_path}/run",
+        )
+        is None
+    )
+    given = (
+        f"model={tmp_path}/run",
+        f"acceleration={files['acceleration']}",
+        "subject=anna",
+        "started_at=2026-03-02 08:00:00",
+        "recording=day",
+    )
+    assert cli("live", *given, "speed=200", f"database={tmp_path}/live.sqlite") is None
+    assert cli("database", "add", *given, f"database={tmp_path}/offline.sqlite") is None
+    live, offline = (read_segments(tmp_path / f"{name}.sqlite", "anna", None) for name in ("live", "offline"))
+    assert len(live) >= 8
+    assert live.select("start", "activity").equals(offline.select("start", "activity"))

@@ -64,6 +64,11 @@ class Trajectories:
         ends = accumulate(widths.values())
         return {name: slice(end - widths[name], end) for name, end in zip(widths, ends, strict=True)}
 
+    @property
+    def width(self) -> int:
+        """The length of a row."""
+        return max(column.stop for column in self.columns.values())
+
     def read(self, source: Stream, ticks: Times) -> Iterator[Series]:
         """Yield every frame up to the last tick, since each track depends on all those before it.
 
@@ -95,8 +100,7 @@ class Trajectories:
         self, chunk: Series, ticks: Times, state: tuple[Progress, Series] | None
     ) -> tuple[Series, tuple[Progress, Series]]:
         """Give the tracks that end at `ticks`. `chunk` holds RGB frames of any size, or what `read` yields."""
-        width = max(column.stop for column in self.columns.values())
-        progress, early = state or (Progress(), Series(np.empty(0), np.empty((0, width), np.float16), self.rate))
+        progress, early = state or (Progress(), Series(np.empty(0), np.empty((0, self.width), np.float16), self.rate))
         parts = [early]
         for time, tracks in self.follow(chunk, ticks, progress):
             values = np.concatenate([tracks[name] for name in self.columns], axis=1, dtype=np.float16)

@@ -5,7 +5,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache
 from hashlib import sha256
+from io import BytesIO
 from pathlib import Path
+from typing import Any
 from uuid import uuid4
 
 _HASHED_WHOLE = 16 << 20
@@ -23,6 +25,19 @@ def published(path: Path) -> Iterator[Path]:
         if temporary.is_dir():
             shutil.rmtree(temporary)
         temporary.unlink(missing_ok=True)
+
+
+@contextmanager
+def new_hdf5(path: Path) -> Iterator[Any]:
+    """Yield an HDF5 file, in a format that has checksums on its own structure, and publish it on success."""
+    import h5py
+
+    # It is built in memory because HDF5 crashes the process when a write fails.
+    image = BytesIO()
+    with h5py.File(image, "w", libver="v110") as file:
+        yield file
+    with published(path) as temporary:
+        temporary.write_bytes(image.getbuffer())
 
 
 def fingerprint(path: Path) -> str:

@@ -19,7 +19,7 @@ from anticipation.core import Array, Series, Stream, join
 from anticipation.features.extractor import Extractor, last_tick, run_extractor, runs_of, tick_times
 from anticipation.features.levels import Level
 from anticipation.features.sources import Outline, outline
-from anticipation.files import fingerprint, published
+from anticipation.files import fingerprint, new_hdf5, published
 
 logger = logging.getLogger(__name__)
 
@@ -154,9 +154,8 @@ class CacheEntry:
             self._write(numbers[stored:], join(parts))
 
     def _write(self, numbers: Array, rows: Series) -> None:
-        # The newest file format has checksums on its own structure, and Fletcher-32 adds them to the data.
         path = self._folder / f"rows-{numbers[0]:012d}-{uuid4().hex[:8]}.h5"
-        with published(path) as temporary, temporary.open("w+b") as raw, h5py.File(raw, "w", libver="v110") as file:
+        with new_hdf5(path) as file:
             for name, array in {"runs": runs_of(numbers), "times": rows.times, "values": rows.values}.items():
                 if array.size:
                     chunk = (min(len(array), max(1, (1 << 20) // array[0].nbytes)), *array.shape[1:])

@@ -5,13 +5,16 @@ from typing import Any
 
 import numpy as np
 
-from anticipation.core import Array, InputError, Seconds, Series, snap
+from anticipation.core import Array, InputError, Seconds, Series, Times, snap
 from anticipation.features.given import Diary, ReadyMade
 from anticipation.features.levels import BLOCK, Level, lengths
 from anticipation.features.sensors import SensorFeatures
 from anticipation.features.sources import Source
 
-LONGEST_SILENCE: Seconds = 366 * 86_400
+FURTHEST: Seconds = 20 * 366 * 86_400
+"""No sample lies further than this from the one before it."""
+
+_LONGEST_SILENCE: Seconds = 7 * 86_400
 _FEWEST_TO_JUDGE = 5
 
 
@@ -70,7 +73,13 @@ class Inlet:
     def admit(self, samples: Series, answered: Seconds) -> Series:
         """Count and drop the samples that are malformed, repeated or late."""
         times = samples.times
-        sound = np.abs(times - max(answered, 0)) < LONGEST_SILENCE
+        now = max(answered, self.newest, 0)
+        if self.newest == -np.inf:
+            self.require_seconds(times)
+        sound = np.abs(times - now) < FURTHEST
+        if self.kind != "labels" and self.newest > -np.inf:
+            # One wild stamp would otherwise call for millions of predictions, and make every true sample late.
+            sound &= times - np.fmax(np.concatenate([[now], times[:-1]]), now) < _LONGEST_SILENCE
         if self.kind in ("sensor", "features"):
             sound &= np.isfinite(samples.values).any(axis=1)
         before = np.maximum.accumulate(np.concatenate([[self.newest], np.where(sound, times, -np.inf)]))
@@ -86,6 +95,14 @@ class Inlet:
             self._judge_unit(self._level, samples.values)
         self.newest = float(samples.times[-1]) if len(samples) else self.newest
         return samples
+
+    def require_seconds(self, times: Times) -> None:
+        """Refuse a stream that is stamped with dates, all of whose samples would be dropped."""
+        if len(times) and times[0] > FURTHEST:
+            name = self._source.stream
+            raise InputError(
+                f"{name!r} begins at {times[0]:.0f} s. Give seconds from the recording's start, not a date."
+            )
 
     def convert(self, samples: Series, unit: str | None) -> Series:
         """Bring readings in a stated unit, as the readers give it, to the model's."""

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from anticipation.core import InputError, Seconds, Series, suggestion
 from anticipation.streaming.clock import LiveClock
-from anticipation.streaming.inlets import LONGEST_SILENCE, Inlet
+from anticipation.streaming.inlets import FURTHEST, Inlet
 
 logger = logging.getLogger(__name__)
 
@@ -94,7 +94,7 @@ class LineReader:
             if not clock.running:
                 clock.started_at = datetime.fromtimestamp(math.floor(time)).astimezone()
             time -= clock.started_at.timestamp()
-        if not abs(time - clock.now()) < LONGEST_SILENCE:
+        if not abs(time - clock.now()) < FURTHEST:
             raise InputError("Its time is neither seconds from the start, nor seconds since 1970, nor ISO 8601.")
         sample = Sample(
             name, *self._inlets[name].shape(time, record["values"], record.get("unit", self._units.get(name)))

@@ -180,6 +180,7 @@ class Model:
             samples, unit = stream.inlets[name].shape(*given)
             if not np.isfinite(samples.times).all() or (np.diff(samples.times) < 0).any():
                 raise InputError(f"The times of {name!r} must be numbers in increasing order. Sort the samples.")
+            stream.inlets[name].require_seconds(samples.times)
             feeders.append(Feeder(iter([samples]), partial(stream.take, name, unit=unit)))
         return (answers for answers in replay(stream, feeders) if len(answers.times))
 

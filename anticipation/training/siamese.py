@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-import h5py
 import numpy as np
 import torch
 from pytorch_lightning import Callback, LightningModule, Trainer
@@ -12,7 +11,7 @@ from torch import Tensor
 from torchmetrics.classification import BinaryAUROC
 
 from anticipation.core import Array, Example
-from anticipation.files import published
+from anticipation.files import new_hdf5
 from anticipation.models.encoders import Encoder
 from anticipation.models.losses import LossForm, contrastive_loss, squared_distances
 from anticipation.predictors.clips import in_batches
@@ -97,7 +96,7 @@ class ExportEmbeddings(Callback):
         self.embeddings = {name: in_batches(embed, values) for name, values in clips.items()}
         if self._path is None or not trainer.is_global_zero:
             return
-        with published(self._path) as temporary, temporary.open("w+b") as raw, h5py.File(raw, "w") as file:
+        with new_hdf5(self._path) as file:
             file.update(self.embeddings)
             for column in ("recording", "time", "label"):
                 file[column] = [getattr(example, column) for example in self._examples]

@@ -13,7 +13,8 @@ from anticipation.core import Array
 from anticipation.data.splits import Fold
 from anticipation.training.pairs import balanced_pairs, crossed_pairs
 
-_FEWEST_STEPS = 8
+# An epoch shows each clip about once, but is no shorter than this, lest validating and saving take most of the time.
+_FEWEST_STEPS = 5
 _MOST_VALIDATION_CLIPS = 512
 
 

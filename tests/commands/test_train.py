@@ -263,3 +263,19 @@ def test_a_parallel_sweep_leaves_a_folder_and_a_wandb_run_for_each_job(cli, corp
     assert len(list(Path("outputs").glob("*/*/wandb/offline-run-*/*.wandb"))) == 2
     assert cli("report", "runs=outputs") is None
     assert pd.read_csv("outputs/summary.csv").modalities.nunique() == 2
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no limit on a file's size to stand in for a full disk")
+def test_a_full_disk_during_extraction_is_a_clear_error_and_leaves_no_bad_entry(cli, corpus):
+    settings = f"data.root={corpus}", "modalities=[acceleration]", "cache_dir=cache"
+    assert cli("extract", *settings[:2]) is None
+    limited = "import resource, runpy; resource.setrlimit(resource.RLIMIT_FSIZE, (99999, 99999)); runpy.run_module('anticipation.extract', run_name='__main__')"
+    ended = subprocess.run(
+        [sys.executable, "-B", "-c", limited, *settings], capture_output=True, text=True, check=False
+    )
+    assert ended.returncode == 1
+    assert ended.stderr.splitlines()[-1].startswith("Error: The disk is full")
+    assert "Traceback" not in ended.stderr
+    assert not list(Path("cache").glob("**/*.h5"))
+    assert cli("extract", *settings) is None
+    assert len(list(Path("cache").glob("**/*.h5"))) == 4

@@ -104,6 +104,7 @@ def test_input_that_does_not_fit_is_named(model, files, corpus):
         (files | {"acceleration": corpus.parent / "video0.mp4"}, "is a video, but the model takes"),
         (files | {"acceleration": (np.arange(9), np.ones((9, 2)))}, r"3 values \(x, y, z\)"),
         (files | {"acceleration": (np.arange(9)[::-1], np.ones((9, 3)))}, "increasing order"),
+        (files | {"acceleration": (np.arange(9) + 1.8e9, np.ones((9, 3)))}, "not a date"),
     ]:
         with pytest.raises(InputError, match=message):
             model.predict(**given)
@@ -116,11 +117,11 @@ def test_bad_samples_are_counted_and_change_nothing(model):
     clean.push("acceleration", times, resting(times))
     messy.push("acceleration", times[:100], resting(times)[:100])
     early = messy.predictions(2.0 - 1e-6)
-    messy.push("acceleration", [1.98, 1.0, np.nan, 1e15, 1.99], [[5, 5, 5]] * 4 + [[np.nan] * 3])
+    messy.push("acceleration", [1.98, 1.0, 9e6, np.nan, 1e15, 1.99], [[5, 5, 5]] * 5 + [[np.nan] * 3])
     messy.push("acceleration", times[100:], resting(times)[100:])
     for actual, expected in zip(early + messy.predictions(), clean.predictions(), strict=True):
         assert actual.probabilities == pytest.approx(expected.probabilities, abs=1e-9)
-    assert messy.skipped == {"repeated": 1, "late": 1, "malformed": 3}
+    assert messy.skipped == {"repeated": 1, "late": 1, "malformed": 4}
 
 
 def test_a_sensor_that_stops_is_missing_and_the_answer_falls_to_the_prior(model):

@@ -13,7 +13,7 @@ import polars as pl
 from sklearn.naive_bayes import CategoricalNB
 
 from anticipation.data.database import ActivityDatabase
-from anticipation.data.database_import import Import
+from anticipation.data.database_import import Import, batches
 from anticipation.data.datasets import database
 from anticipation.data.examples import Task, make_examples
 from anticipation.features.store import FeatureStore
@@ -70,7 +70,7 @@ def a_million_entries(folder: Path) -> None:
     import_with_pandas(diary, folder / "pandas.sqlite")
     marks.append(perf_counter())
     with ActivityDatabase(folder / "activities.sqlite") as opened:
-        added = opened.add(Import(diary).table().iter_rows())
+        added = opened.add_columns(batches(Import(diary).table()))
     marks.append(perf_counter())
     recordings = database(folder / "activities.sqlite").recordings
     marks.append(perf_counter())

@@ -28,7 +28,7 @@ from anticipation.core import InputError, suggestion
 from anticipation.data.cells import tidy
 from anticipation.data.clocks import named_zone
 from anticipation.data.database import GENERATED, LABELS, ActivityDatabase, is_database
-from anticipation.data.database_import import Import, recording_row
+from anticipation.data.database_import import Import, batches, recording_row
 from anticipation.data.database_reading import exported, read_segments
 from anticipation.data.settings import LABEL_SETTINGS
 from anticipation.evaluation.spreadsheet import write_csv
@@ -64,12 +64,14 @@ def _import(config: DictConfig, path: Path, cells: Mapping[str, str]) -> None:
     ).table()
     replaced = table.select("person", "recording", "source").unique().rows() if setting(config, "replace", bool) else []
     with ActivityDatabase(path) as database:
-        _say_added(path, database.add(table.iter_rows(), replaced), len(table))
+        _say_added(path, database.add_columns(batches(table), replaced), len(table))
 
 
 def _add(config: DictConfig, path: Path, cells: Mapping[str, str]) -> None:
     folder, replacing = setting(config, "model", Path | None), setting(config, "replace", bool)
-    data = build(config.data) if folder is None or config.data.root is not None else None
+    if (root := setting(config.data, "root", Path | None)) and is_database(root):
+        raise InputError(f"{root} is a database. To merge it in, export it and import that file.")
+    data = build(config.data) if folder is None or root else None
     suffix = GENERATED * bool(data and data.generated)
     if data and folder is None:
         _only(cells)

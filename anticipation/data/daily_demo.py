@@ -17,10 +17,14 @@ FRAME_RATE, WIDTH, HEIGHT = 10, 128, 96
 HABITS = {8: "have_meal", 14: "use_pc", 21: "read"}
 """What usually follows sitting down, by the hour at which a recording begins."""
 
-HABIT_SHARE = 0.8
-VISITS = 2
+BOOK_SHARE = 0.25
+"""How often the figure bends to the box of books on its way, and then usually reads, whatever the hour."""
 
-_APPROACHES = (("walk", "bend", "stand"), ("walk", "stand"), ("walk", "bend"))
+WHIM_SHARE = 0.15
+"""How often what follows is drawn at random instead."""
+
+VISITS = 3
+
 _DOOR, _SHELF, _CHAIR = 8, 48, 82
 _FLOOR, _TABLE_TOP = 86, 60
 _SKIN, _DARK, _WOOD, _WHITE = (225, 170, 130), (40, 40, 50), (130, 85, 45), (245, 245, 240)
@@ -48,9 +52,8 @@ def generate_daily_demo(folder: Path, people: int = 6, seed: int = 0) -> Path:
         with published(folder) as temporary:
             for number in range(1, people + 1):
                 random = np.random.default_rng([seed, number])
-                person = _Person(
-                    *random.integers([[40], [20]], [[220], [90]], (2, 3)).tolist(), random.uniform(1.5, 1.9)
-                )
+                shirt, trousers = random.integers([[40], [20]], [[220], [90]], (2, 3)).tolist()
+                person = _Person(shirt, trousers, random.uniform(1.5, 1.9))
                 fold = "test" if 3 * number > 2 * people else "train"
                 for hour, habit in HABITS.items():
                     name, intervals = f"person{number:02d}-{hour:02d}h", _schedule(habit, random)
@@ -71,9 +74,10 @@ def generate_daily_demo(folder: Path, people: int = 6, seed: int = 0) -> Path:
 def _schedule(habit: str, random: Generator) -> list[Interval]:
     intervals, time = [], 0.0
     for _ in range(VISITS):
-        others = [target for target in HABITS.values() if target != habit]
-        target = habit if random.random() < HABIT_SHARE else others[random.integers(len(others))]
-        for activity in (*_APPROACHES[random.integers(len(_APPROACHES))], "sit", target):
+        pause, target = ("bend", "read") if random.random() < BOOK_SHARE else ("stand", habit)
+        if random.random() < WHIM_SHARE:
+            target = str(random.choice(list(HABITS.values())))
+        for activity in ("walk", pause, "sit", target):
             end = round(time + random.uniform(*(3.5, 5.0) if activity == "sit" else (2.5, 3.5)), 1)
             intervals.append(Interval(time, end, activity))
             time = end

@@ -3,11 +3,12 @@
 import json
 import os
 import sqlite3
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
+from itertools import chain, islice
 from pathlib import Path
-from typing import Self, TypeAlias
+from typing import Any, Self, TypeAlias
 from urllib.parse import quote
 
 from anticipation.core import InputError, Seconds
@@ -24,9 +25,17 @@ COLUMNS = ("person", "recording", "source", "start", "end", "activity", "confide
 Row: TypeAlias = tuple[str, str, str, str, str, str, float | None, str | None]
 """The values of `COLUMNS`, with times as `time_text` writes them and the notes in JSON."""
 
+Columns: TypeAlias = Sequence[Sequence[Any]]
+"""Rows, as a sequence of values for each of `COLUMNS`."""
+
+UNIT_MARK, ROW_MARK = "\x1f", "\x1e"
+"""What `dump` puts between values and after rows. No stored text has them, for `tidy` and JSON remove them."""
+
 _APPLICATION_ID = int.from_bytes(b"Antc")
 _PATIENCE: Seconds = 60
-_ROWS_AT_ONCE = 1 << 16
+_ROWS_A_PIECE = 1 << 16
+# Older builds of SQLite take 999 values at most.
+_ROWS_A_STATEMENT = 120
 _SCHEMA = (
     """CREATE TABLE segments (
     person TEXT NOT NULL,
@@ -153,20 +162,55 @@ class ActivityDatabase:
         Args:
             replacing: Each person, recording and source whose stored segments go first.
         """
+        remaining = iter(rows)
+        batches = iter(lambda: list(zip(*islice(remaining, _ROWS_A_STATEMENT), strict=True)), [])
+        return self.add_columns(batches, replacing)
+
+    def add_columns(self, batches: Iterable[Columns], replacing: Iterable[tuple[str, str, str]] = ()) -> int:
+        """`add`, for rows that come in batches of any size, column by column."""
         with self._explained(), self._transaction():
             self._connection.executemany(
                 "DELETE FROM segments WHERE person = ? AND recording = ? AND source = ?", replacing
             )
-            insert = "INSERT INTO segments VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING"
-            return self._connection.executemany(insert, rows).rowcount
+            return sum(
+                self._insert([column[first : first + _ROWS_A_STATEMENT] for column in batch])
+                for batch in batches
+                for first in range(0, len(batch[0]), _ROWS_A_STATEMENT)
+            )
 
-    def rows(self) -> Iterator[list[Row]]:
-        """Yield every segment as of this moment, in batches and in the order in which they were added."""
-        with self._explained():
-            names = ", ".join(f'segments."{column}"' for column in COLUMNS)
-            cursor = self._connection.execute(f"SELECT {names} FROM segments ORDER BY rowid")
-            while batch := cursor.fetchmany(_ROWS_AT_ONCE):
-                yield batch
+    def _insert(self, columns: Columns) -> int:
+        """Handing values to SQLite takes longer than storing them, so one that every row shares is handed over once."""
+        selected, shared, own = [], [], []
+        for name, column in zip(COLUMNS, columns, strict=True):
+            if name != "start" and column.count(column[0]) == len(column):
+                shared.append(column[0])
+                selected.append("?")
+            else:
+                own.append(column)
+                selected.append(f"column{len(own)}")
+        values = ", ".join([f"({', '.join('?' * len(own))})"] * len(columns[0]))
+        insert = (
+            f"INSERT INTO segments SELECT {', '.join(selected)} FROM (VALUES {values}) WHERE 1 ON CONFLICT DO NOTHING"
+        )
+        return self._connection.execute(insert, [*shared, *chain.from_iterable(zip(*own, strict=True))]).rowcount
+
+    def dump(self) -> Iterator[bytes]:
+        """Yield every segment as of this moment, in the order of adding, as pieces of delimited UTF-8.
+
+        That is several times as quick as making a Python object of each value.
+        """
+        line = (
+            f"printf('{UNIT_MARK.join(['%s'] * len(COLUMNS))}{ROW_MARK}', {', '.join(f'[{name}]' for name in COLUMNS)})"
+        )
+        query = (
+            f"SELECT CAST(group_concat(line, '') AS BLOB), max(place) FROM (SELECT {line} AS line, rowid AS place "
+            f"FROM segments WHERE rowid > ? ORDER BY rowid LIMIT {_ROWS_A_PIECE})"
+        )
+        with self._explained(), self._transaction("DEFERRED"):
+            piece, last = self._connection.execute(query, [float("-inf")]).fetchone()
+            while piece:
+                yield piece
+                piece, last = self._connection.execute(query, [last]).fetchone()
 
     def _open(self, read_only: bool) -> None:
         self._connection.execute("PRAGMA trusted_schema = OFF")
@@ -174,6 +218,7 @@ class ActivityDatabase:
             return
         if read_only:
             raise InputError(f"{self.path} is empty. Fill it with the database command.")
+        self._connection.execute("PRAGMA page_size = 16384")
         self._connection.execute("PRAGMA journal_mode = WAL")
         with self._transaction():
             # Another process may have been quicker.
@@ -194,8 +239,8 @@ class ActivityDatabase:
         return bool(tables)
 
     @contextmanager
-    def _transaction(self) -> Iterator[None]:
-        self._connection.execute("BEGIN IMMEDIATE")
+    def _transaction(self, kind: str = "IMMEDIATE") -> Iterator[None]:
+        self._connection.execute(f"BEGIN {kind}")
         with self._connection:
             yield
 

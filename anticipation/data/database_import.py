@@ -12,8 +12,16 @@ import polars as pl
 
 from anticipation.core import InputError, Interval, Recording, Seconds
 from anticipation.data.cells import folded, identifier, parse_number, tidy
-from anticipation.data.database import COLUMNS, LABELS, Row, segment_row
-from anticipation.data.database_reading import microseconds, offset_seconds, offset_text, wall_clock
+from anticipation.data.database import COLUMNS, LABELS, Columns, Row, segment_row
+from anticipation.data.database_reading import (
+    SCHEMA,
+    fraction_text,
+    microseconds,
+    offset_seconds,
+    offset_text,
+    wall_clock,
+    whole_seconds,
+)
 from anticipation.data.labels import LabelFile, to_intervals
 from anticipation.data.limits import MAX_DIARY_SECONDS
 from anticipation.data.origins import choose_origin
@@ -64,8 +72,7 @@ class Import:
         plain = self._plain_table()
         if plain is not None:
             return plain
-        schema = dict.fromkeys(COLUMNS, pl.String) | {"confidence": pl.Float64}
-        return pl.DataFrame(list(self._any_rows()), schema, orient="row")
+        return pl.DataFrame(list(self._any_rows()), SCHEMA, orient="row")
 
     @property
     def _recording(self) -> str:
@@ -131,12 +138,13 @@ class Import:
             pl.max("end") - pl.min("start")
         ).item() > MAX_DIARY_SECONDS * 1e6:
             return None
-        wall, offset = wall_clock(times), offset_text(times).fill_null("")
+        offset = offset_text(times).fill_null("")
         if isinstance(self.zone, ZoneInfo):
-            offset = wall.dt.replace_time_zone(self.zone.key).dt.to_string("%:z")
+            offset = wall_clock(times).dt.replace_time_zone(self.zone.key).dt.to_string("%:z")
         elif self.zone:
             return None
-        return table.with_columns(wall.dt.to_string("%Y-%m-%d %H:%M:%S%.6f").str.strip_suffix(".000000") + offset)
+        fraction = ("." + fraction_text(times)).str.strip_suffix(".000000").fill_null("")
+        return table.with_columns((whole_seconds(times) + fraction + offset).name.keep())
 
     def _plain_texts(self, table: pl.DataFrame) -> pl.DataFrame | None:
         def cell(name: str) -> pl.Expr:
@@ -165,6 +173,11 @@ class Import:
 
         known = _mapped(rows["activity"], folded) != "unknown"
         return rows.with_columns(confidence.round(6), notes=_mapped(rows["notes"], as_json)).filter(known)
+
+
+def batches(table: pl.DataFrame) -> Iterator[Columns]:
+    """A table as `ActivityDatabase.add_columns` takes it."""
+    return ([column.to_list() for column in part] for part in table.iter_slices())
 
 
 def _is_plain(column: str) -> bool:

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from datetime import datetime
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -12,19 +13,28 @@ import polars as pl
 from anticipation.core import InputError, Interval, Recording, suggestion
 from anticipation.data.cells import commonest_spellings, folded
 from anticipation.data.clocks import shown_zone
-from anticipation.data.database import COLUMNS, GENERATED, LABELS, ActivityDatabase
+from anticipation.data.database import COLUMNS, GENERATED, LABELS, ROW_MARK, UNIT_MARK, ActivityDatabase
 
 CLOCK_TIME = r"^\d{4}-\d\d-\d\d[ T]\d\d:\d\d:[0-5]\d(\.\d{1,6})?([+-]([01]\d|2[0-3]):[0-5]\d)?$"
 _OFFSET = r"[+-]\d\d:\d\d$"
-_SCHEMA = dict.fromkeys(COLUMNS, pl.String) | {"confidence": pl.Float64}
+SCHEMA = dict.fromkeys(COLUMNS, pl.String) | {"confidence": pl.Float64}
 
 
 def wall_clock(text: pl.Expr) -> pl.Expr:
     """The local part of times that match `CLOCK_TIME`; null for any other text."""
-    local = text.str.replace(_OFFSET, "").str.replace("T", " ", literal=True)
-    return pl.when(text.str.contains(CLOCK_TIME)).then(
-        local.str.to_datetime("%Y-%m-%d %H:%M:%S%.f", time_unit="us", strict=False)
-    )
+    whole = whole_seconds(text).str.to_datetime("%Y-%m-%d %H:%M:%S", time_unit="us", strict=False, cache=False)
+    fraction = pl.duration(microseconds=fraction_text(text).cast(pl.Int64, strict=False).fill_null(0))
+    return pl.when(text.str.contains(CLOCK_TIME)).then(whole + fraction)
+
+
+def whole_seconds(text: pl.Expr) -> pl.Expr:
+    """Such as `2026-03-02 08:15:00`."""
+    return text.str.head(19).str.replace("T", " ", literal=True)
+
+
+def fraction_text(text: pl.Expr) -> pl.Expr:
+    """The six digits of a time's microseconds; null for a time without any."""
+    return pl.when(text.str.contains(".", literal=True)).then(text).str.extract(r"\.(\d+)").str.pad_end(6, "0")
 
 
 def offset_text(text: pl.Expr) -> pl.Expr:
@@ -46,8 +56,15 @@ def microseconds(text: pl.Expr) -> pl.Expr:
 def read_segments(path: Path, person: str | None = None, source: str | None = None) -> pl.DataFrame:
     """The segments in the order in which they were added: all, or those of one person or source."""
     with ActivityDatabase(path, read_only=True) as database:
-        batches = [pl.DataFrame(rows, _SCHEMA, orient="row", strict=False) for rows in database.rows()]
-    table = pl.concat([pl.DataFrame(schema=_SCHEMA), *batches])
+        pieces = list(database.dump())
+    try:
+        layout: dict[str, Any] = {"has_header": False, "separator": UNIT_MARK, "eol_char": ROW_MARK, "quote_char": None}
+        table = pl.concat(
+            [pl.DataFrame(schema=SCHEMA), *(pl.read_csv(piece, schema=SCHEMA, **layout) for piece in pieces)]
+        )
+    except pl.exceptions.PolarsError:
+        raise InputError(f"{path} has a control character in a text, or a confidence that is no number.") from None
+    table = table.with_columns(pl.col(COLUMNS[:6]).fill_null(""))
     for column, wanted in {"person": person, "source": source}.items():
         if wanted is not None:
             names = table[column].unique().to_list()
@@ -88,7 +105,10 @@ def read_database(path: Path, person: str | None = None, source: str | None = No
     if table.is_empty():
         raise InputError(f"{path} holds no segments. Fill it with the database command.")
     for column in ("person", "activity"):
-        table = table.with_columns(pl.col(column).replace(commonest_spellings(table[column].to_list())))
+        # Given a mapping, it takes the counts from there.
+        spellings = commonest_spellings(dict(table[column].value_counts().rows()))
+        if any(name != usual for name, usual in spellings.items()):
+            table = table.with_columns(pl.col(column).replace(spellings))
     given = pl.col("source").is_in([LABELS, LABELS + GENERATED]).cast(pl.Int64) * len(table)
     preferred = pl.col("source").get((given + pl.int_range(pl.len())).arg_max()).over("person", "recording")
     table = _timed(path, table.filter(pl.col("source") == preferred))

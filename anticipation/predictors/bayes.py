@@ -50,8 +50,6 @@ class NaiveBayes:
 
     @cached_property
     def _firsts(self) -> Array:
-        if self.log_likelihoods.shape != (self.sizes.sum(), len(self.log_prior)):
-            raise InputError("The model is damaged: its table of likelihoods has the wrong shape.")
         return np.cumsum(self.sizes) - self.sizes
 
     def probabilities(self, codes: Array) -> Array:
@@ -88,6 +86,13 @@ class BayesPredictor:
     attributes: Attributes
     bayes: NaiveBayes
     threshold: float
+
+    def __post_init__(self) -> None:
+        # The compiled loop checks no bounds.
+        sizes, bayes, classes = self.attributes.sizes, self.bayes, len(self.classes)
+        shapes = bayes.sizes.tolist(), bayes.log_prior.shape, bayes.log_likelihoods.shape
+        if shapes != (sizes, (classes,), (sum(sizes), classes)):
+            raise ValueError("its likelihoods do not fit its attributes")
 
     def past(self, rate: float) -> Seconds:
         """The state holds all that matters of earlier entries."""

@@ -101,7 +101,9 @@ class BayesMethod:
         present = np.flatnonzero(np.bincount(labels))
         labels = np.searchsorted(present, labels)
         bayes = fit_naive_bayes(codes[:, : -len(BASELINES)], labels, attributes.sizes, self.alpha)
-        predictor = BayesPredictor(tuple(classes[number] for number in present), attributes, bayes, self.threshold)
+        predictor = BayesPredictor(
+            tuple(classes[number] for number in present.tolist()), attributes, bayes, self.threshold
+        )
         sizes = replace(attributes, names=tuple(BASELINES.values())).sizes
         columns = zip(BASELINES, codes[:, -len(BASELINES) :].T, sizes, strict=True)
         return Routine(predictor, {name: _frequencies(column, labels, size) for name, column, size in columns})

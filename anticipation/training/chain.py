@@ -197,7 +197,6 @@ class ChainLearner:
             routine = self._fit_routine(lessons[:number] + lessons[number + 1 :])
             entries = logbook.standing(tagged.rows, questions.times[tagged.rows])
             said = np.array(routine.predictor.classes)[routine.probabilities(logbook, entries).argmax(axis=1)]
-            hits += np.count_nonzero(
-                (said == np.array(questions.classes)[questions.labels[tagged.rows]]) & (entries >= 0)
-            )
+            right = said == np.array(questions.classes)[questions.labels[tagged.rows]]
+            hits += int(right[entries >= 0].sum())
         return hits

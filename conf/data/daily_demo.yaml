@@ -5,6 +5,8 @@ data:
   root: null
   people: 6
 
+backbone:
+  size: 128 # the frames are no larger
 task:
   targets: [read, have_meal, use_pc]
 bayes:

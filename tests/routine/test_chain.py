@@ -257,4 +257,4 @@ def test_the_demo_runs_from_pixels_to_the_table_by_target(cli, tiny_backbone, tm
     assert (set(model.activities), list(model.streams)) == (set(HABITS.values()), ["video"])
     for recording in read_manifest(generate_daily_demo(tmp_path / "room")):
         order = [span.activity for span in recording.intervals]
-        assert [order[place - 1] for place, name in enumerate(order) if name in HABITS.values()] == ["sit", "sit"]
+        assert [order[place - 1] for place, name in enumerate(order) if name in HABITS.values()] == ["sit"] * 3

@@ -58,6 +58,14 @@ def test_it_grows_across_runs_and_takes_nothing_twice(path):
     assert [(span.start, span.end) for span in recording.intervals] == [(0, 18_000), (3600, 18_000), (7200, 18_000)]
 
 
+def test_many_rows_come_back_as_they_went_in(path, monkeypatch):
+    monkeypatch.setattr("anticipation.data.database._ROWS_A_PIECE", 100)
+    rows = [segment_row("#anna", f"day{k // 200}", k, k + 1, f"%s {k % 3}", confidence=k / 997) for k in range(450)]
+    with ActivityDatabase(path) as database:
+        assert (database.add(rows[:130]), database.add(rows)) == (130, 320)
+    assert read_segments(path).rows() == rows
+
+
 def test_only_a_named_persons_clock_times_are_the_same_fact_under_another_name(path):
     with ActivityDatabase(path) as database:
         for person, start, end, repeats in [
@@ -269,6 +277,7 @@ def test_training_takes_one_source_for_each_recording(path):
         (["import", "labels=absent.csv"], "does not exist"),
         (["import", "labels=a.csv", "subjcet=anna"], "Did you mean 'subject'"),
         (["export", "output=other.sqlite"], "output=FILE.csv"),
+        (["add", "data.root=other.sqlite"], "export it and import"),
         (["list", "model=run"], "does not go with"),
     ],
 )

@@ -41,7 +41,7 @@ def finding_sections(results: Results, outcomes: Outcomes, metrics: Mapping[str,
 
 
 def _unit(seconds: Seconds) -> tuple[str, int]:
-    return ("hours", 3600) if seconds > 3 * 3600 else ("minutes", 60) if seconds > 300 else ("seconds", 1)
+    return ("hours", 3600) if seconds > 3 * 3600 else ("minutes", 60) if seconds >= 120 else ("seconds", 1)
 
 
 def _duration(seconds: Seconds) -> str:
@@ -57,7 +57,7 @@ def _targets(metrics: Mapping[str, Any]) -> Section:
     if len(rows) > _MOST_TARGETS:
         note += f" These are the {_MOST_TARGETS} commonest of {len(rows):,} targets; metrics.json has all."
     table = Table(header, [*rows[:_MOST_TARGETS], [Cell(text, tone="strong") for text in total]])
-    return Section("Accuracy by target", [table, note], wide=False)
+    return Section("Accuracy by target", [table, note], wide=bool(metrics["ceilings"]))
 
 
 def _thresholds(decisions: Mapping[str, Any]) -> Section:
@@ -118,7 +118,7 @@ def _timeline(timeline: Timeline, results: Results) -> Section:
         lanes[name] = spans[visible].clip(first, last), activities[visible]
     common = Counter(activity for _, activities in lanes.values() for activity in activities.tolist())
     colours = dict(zip((name for name, _ in common.most_common()), (*PALETTE, *_MORE_COLOURS), strict=False))
-    unit, size = _unit(last - first)
+    unit, size = _unit((last - first) / 4)
 
     def draw(axes: "Axes") -> None:
         for row, (spans, activities) in enumerate(lanes.values()):

@@ -32,7 +32,7 @@ def suggestion(given: str, valid: Iterable[str], list_all: bool = True) -> str:
 
 def snap(times: ArrayLike) -> Times:
     """Round to the microsecond, so that rounding in a file moves no row across a cut-off."""
-    return np.round(np.asarray(times, dtype=np.float64), 6)
+    return np.asarray(times, dtype=np.float64).round(6)
 
 
 @dataclass(frozen=True, slots=True, order=True)
@@ -100,7 +100,7 @@ class Series:
     def __len__(self) -> int:
         return len(self.times)
 
-    def __getitem__(self, rows: slice | Array) -> "Series":
+    def __getitem__(self, rows: slice | Array | np.bool) -> "Series":
         return Series(self.times[rows], self.values[rows], self.rate)
 
     def count_until(self, time: Seconds) -> int:

@@ -19,7 +19,8 @@ def setting(node: DictConfig, key: str, kind: Any) -> Any:
     """The value of one setting, as this type."""
     value = node[key]
     value = OmegaConf.to_container(value, resolve=True) if isinstance(value, DictConfig | ListConfig) else value
-    if tuple in map(get_origin, (kind, *get_args(kind))) and not isinstance(value, list | None):
+    origins: list[Any] = [get_origin(option) for option in (kind, *get_args(kind))]
+    if tuple in origins and not isinstance(value, list | None):
         value = [value]
     try:
         checked = TypeAdapter(kind, config=_RULES).validate_python(value)

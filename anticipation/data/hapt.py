@@ -39,7 +39,7 @@ def read_hapt(root: Path | None, cache_dir: Path, url: str, sha256: str) -> list
     )
     if label_file is None:
         raise InputError(f"{root} holds no RawData/labels.txt. Set data.root to HAPT's unpacked archive.")
-    names = dict(row for _, row in _rows(label_file.parents[1] / "activity_labels.txt", r"(\d+)\s+(\S+)"))
+    names = {row[0]: row[1] for _, row in _rows(label_file.parents[1] / "activity_labels.txt", r"(\d+)\s+(\S+)")}
     intervals = defaultdict(set)
     for line, (experiment, _, activity, first, last) in _rows(label_file, r"\s+".join([r"(\d+)"] * 5)):
         if activity not in names or int(last) < int(first):

@@ -56,7 +56,10 @@ def _owners(examples: Sequence[Example], recordings: Sequence[Recording]) -> lis
 
 def _units(owners: Sequence[Recording]) -> dict[str, Array]:
     """The ways to group the examples that give at least two groups, the most independent first."""
-    units = {"subject": [owner.subject for owner in owners], "recording": [owner.id for owner in owners]}
+    units: dict[str, list[str | None]] = {
+        "subject": [owner.subject for owner in owners],
+        "recording": [owner.id for owner in owners],
+    }
     return {unit: np.array(names) for unit, names in units.items() if None not in names and len(set(names)) > 1}
 
 

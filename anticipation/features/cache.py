@@ -103,9 +103,10 @@ class CacheEntry:
 
     def load(self, numbers: Array) -> Series:
         """The rows at these ticks. Whatever is absent or damaged is computed first."""
-        rate, parts = self._extractor.rate, []
+        rate = self._extractor.rate
         for _ in range(2):
-            parts, absent = [], numbers
+            parts: list[Series] = []
+            absent = numbers
             for runs, rows in self._each_file(lambda file: self._read(file, numbers)):
                 # Two machines that share a cache without working locks may both have stored a tick.
                 parts.append(rows[_within(last_tick(rows.times, rate), runs_of(absent))])

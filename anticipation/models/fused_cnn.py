@@ -24,12 +24,12 @@ from anticipation.core import Array
 FIRST, SECOND, THIRD = 32, 64, 2
 TAPS = 3
 _TILE = 256
-_ZERO = np.float32(0)
+_ZERO: Any = np.float32(0)
 _compile = njit(cache=True, nogil=True, fastmath={"reassoc", "contract", "nsz"})
 
 
 @_compile
-def _signed_maximum(first: float, second: float) -> float:
+def _signed_maximum(first: Any, second: Any) -> Any:
     return -max(second, _ZERO) if second > first else max(first, _ZERO)
 
 
@@ -76,9 +76,8 @@ def _unpool(deep: Array, d_deep: Array, d_products: Array, d_b2: Array) -> None:
 
 
 @_compile
-def _forward(
-    clips: Array, w1: Array, b1: Array, w2: Array, b2: Array, w3: Array, b3: Array, kept: Array, out: Array
-) -> None:
+def _forward(clips: Array, weights: tuple[Array, ...], kept: Array, out: Array) -> None:
+    w1, b1, w2, b2, w3, b3 = weights
     length = clips.shape[1]
     half = (length + 1) // 2
     quarter = (half + 1) // 2
@@ -205,7 +204,7 @@ class FusedCNN(torch.autograd.Function):
 
         def work(share: slice) -> None:
             deep = kept[share] if training else np.empty((1, *deep_shape), np.float32)
-            _forward(inputs[share], *weights, deep, out[share])
+            _forward(inputs[share], weights, deep, out[share])
 
         _over_clips(count, work)
         ctx.pass_ = inputs, weights, kept, out

@@ -83,7 +83,7 @@ class ClipPredictor:
 
 def blank(clips: Array) -> Array:
     """Which of these pyramids hold nothing at all."""
-    return np.isnan(clips).all(axis=1)
+    return np.asarray(np.isnan(clips).all(axis=1))
 
 
 def in_batches(function: Callable[[Array], Array], rows: Array) -> Array:

@@ -40,4 +40,4 @@ def fit_scaler(features: Array, blocks: Iterable[int], growth: float = 0.0) -> S
     shares = np.where(varying > 0, varying**growth, 0.0)
     weights = np.sqrt(varying.sum() * shares / np.maximum(shares.sum() * varying, 1))
     inverse = np.divide(1, deviation, out=np.zeros_like(deviation), where=varies)
-    return Scaler(*(array.astype(np.float32) for array in (mean, inverse, np.repeat(weights, sizes))))
+    return Scaler(*(np.asarray(array, np.float32) for array in (mean, inverse, np.repeat(weights, sizes))))

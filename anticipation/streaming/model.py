@@ -67,7 +67,7 @@ class Model:
 
     def save(self, folder: AnyPath, pack_backbone: bool = False) -> None:
         """Write a new folder that `anticipation.load` reads. With `pack_backbone` it needs no network to load."""
-        description = {"activities": self.activities, "streams": self.streams, "task": self.task.name}
+        description: dict[str, Any] = {"activities": self.activities, "streams": self.streams, "task": self.task.name}
         description |= {"lead": self.task.lead, "training": dict(self.training), "scores": dict(self.scores)}
         parts = {field.name: getattr(self, field.name) for field in fields(self)}
         write_model(Path(folder), description, parts, pack_backbone)

@@ -106,7 +106,7 @@ class ClipLearner:
 
     def _describe(self, views: Mapping[str, Times]) -> dict[str, Array]:
         problem, pyramid = self._problem, self._method.pyramid
-        since = None if problem.task.anticipates else snap([example.since for example in problem.examples])
+        since = None if problem.task.anticipates else snap([example.since or 0 for example in problem.examples])
         members = problem.rows_by_recording()
 
         def spans(recording: str, track: str, rate: float) -> Array:
@@ -125,7 +125,9 @@ class ClipLearner:
     def fit(self, rows: Array, context: FitContext) -> Fitted:
         """Fit the scaler, the encoder if there is one, and the probe."""
         rows = rows[~blank(self.clips["unknown"][rows])]
-        training = {name: self.clips[name][rows] for name in ("unknown", "activity") if name in self.clips}
+        training: dict[str, Array] = {
+            name: self.clips[name][rows] for name in ("unknown", "activity") if name in self.clips
+        }
         examples = [self._problem.examples[row] for row in rows]
         folds = inner_folds(examples, self._problem.recordings, context.seed)
         fit = _ClipFit(self._method, self._widths, training, examples, folds, context)

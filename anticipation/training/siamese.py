@@ -89,7 +89,7 @@ class ExportEmbeddings(Callback):
         """Embed and write."""
 
         def embed(clips: Array) -> Array:
-            return module(torch.from_numpy(clips).to(module.device, module.dtype)).float().cpu().numpy()
+            return module(torch.from_numpy(clips).to(next(module.parameters()))).float().cpu().numpy()
 
         module.eval()
         clips = {"unknown": self._data.unknown, "activity": self._data.activity}

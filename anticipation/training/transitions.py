@@ -88,7 +88,7 @@ class TransitionDataModule(LightningDataModule):
 
     def train_dataloader(self) -> DataLoader[PairBatch]:
         """The current epoch's batches."""
-        epoch = self.trainer.fit_loop.epoch_progress.current.processed if self.trainer else 0
+        epoch = self.trainer.current_epoch if self.trainer else 0
         return DataLoader(self.epoch_pairs(epoch), batch_size=None, collate_fn=self.batch)  # type: ignore[arg-type]
 
     def val_dataloader(self) -> DataLoader[PairBatch]:

@@ -14,7 +14,6 @@ method:
   smoothing: ${chain.smoothing}
   with_video: ${recognizer}
   without_video:
-    _target_: anticipation.training.clips.ClipMethod
+    _target_: anticipation.training.window_probe.WindowProbe
     probe: ${probe}
     pyramid: ${pyramid}
-    grid: false

@@ -16,10 +16,10 @@ from anticipation.data.readymade import read_features
 from anticipation.features.given import ReadyMade
 from anticipation.predictors.segments import find_segments
 from anticipation.training.bayes import BayesMethod
-from anticipation.training.chain import ChainMethod
-from anticipation.training.clips import ClipMethod
+from anticipation.training.chain import ChainLearner, ChainMethod
 from anticipation.training.logbook import Logbook, Questions
 from anticipation.training.probes import ProbeSettings
+from anticipation.training.window_probe import WindowProbe
 from anticipation.training.windows import sample_windows
 from tests.routine.diaries import CYCLE, diary, fit, problem_of, write_routine
 
@@ -112,7 +112,7 @@ def test_an_entry_learns_every_target_that_was_next_while_its_answer_stood():
 class Spy:
     """A recognition method that notes what each of its fits saw, and what that fit was later asked to tag."""
 
-    real = ClipMethod(ProbeSettings("logistic"), grid=False)
+    real = WindowProbe(ProbeSettings("logistic"))
     fits: list
 
     def sources(self, usual):
@@ -130,8 +130,6 @@ class Spy:
 
 
 def test_bayes_learns_from_recognizers_that_never_saw_what_they_tag(manifest, tmp_path, monkeypatch):
-    from anticipation.training.chain import ChainLearner
-
     spy, tagged, tag = Spy([]), [], ChainLearner._tag
 
     def noting(self, tagger, rows):

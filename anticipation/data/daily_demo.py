@@ -14,7 +14,7 @@ from anticipation.data.video import write_video
 from anticipation.files import published
 
 FRAME_RATE, WIDTH, HEIGHT = 10, 128, 96
-HABITS = {8: "have_meal", 14: "use_pc", 21: "read"}
+HABITS = {8: "meal", 14: "pc", 21: "read"}
 """What usually follows sitting down, by the hour at which a recording begins."""
 
 BOOK_SHARE = 0.25
@@ -128,8 +128,8 @@ def _draw_figure(frame: Array, person: _Person, activity: str, elapsed: float, p
         arm = {
             "sit": (0.2, 1.0),
             "read": (0.7, 2.3),
-            "have_meal": (0.9, 2.3 + 0.7 * beat),
-            "use_pc": (1.2, 1.6 + 0.2 * beat),
+            "meal": (0.9, 2.3 + 0.7 * beat),
+            "pc": (1.2, 1.6 + 0.2 * beat),
         }[activity]
 
     def limb(start: Array, angle: float, length: float, colour: Sequence[int], width: int) -> Array:
@@ -146,8 +146,8 @@ def _draw_figure(frame: Array, person: _Person, activity: str, elapsed: float, p
     hand = limb(limb(shoulder, arm[0], 11, person.shirt, 4), arm[1], 11, _SKIN, 3)
     if activity == "read":
         limb(hand, 2.7, 13, (200, 40, 40), 7)
-    elif activity == "have_meal":
+    elif activity == "meal":
         cv2.ellipse(frame, (106, _TABLE_TOP - 6), (10, 5), 0, 0, 180, _WHITE, cv2.FILLED)
-    elif activity == "use_pc":
+    elif activity == "pc":
         cv2.rectangle(frame, (106, _TABLE_TOP - 22), (124, _TABLE_TOP - 3), _DARK, cv2.FILLED)
         cv2.rectangle(frame, (108, _TABLE_TOP - 20), (122, _TABLE_TOP - 7), (70, 140, 240), cv2.FILLED)

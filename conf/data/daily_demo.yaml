@@ -8,6 +8,6 @@ data:
 backbone:
   size: 128 # the frames are no larger
 task:
-  targets: [read, have_meal, use_pc]
+  targets: [read, meal, pc]
 bayes:
   observed: [bend, sit, stand, walk]

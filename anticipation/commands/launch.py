@@ -2,6 +2,7 @@
 
 import errno
 import logging
+import os
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -62,6 +63,8 @@ def launch(config_name: str, job: Callable[[Any], None], arguments: Sequence[str
 
     from anticipation.commands.overrides import CONF, prepare
 
+    # On Linux torch then takes large tensors in huge pages. An MLP step otherwise loses much to page faults.
+    os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
     show_notices()
     with plain_errors():
         sys.argv = [Path(sys.argv[0]).name, *prepare(config_name, arguments, is_sweep(arguments))]

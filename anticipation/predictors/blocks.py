@@ -6,7 +6,6 @@ gives one array of shape (windows, width) for each of its `names`, with NaN for 
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 
@@ -18,7 +17,8 @@ from anticipation.predictors.encodings import Encoding
 MOST_TRACKED: Seconds = 20
 """A longer window is described by the tracks of this many single seconds, spread evenly."""
 
-View = Literal["cnn", "st_cnn", "change"]
+TRAJECTORIES = "/trajectories"
+"""What follows a video's name in that of the track of its trajectories."""
 
 
 @dataclass(frozen=True)
@@ -26,10 +26,11 @@ class FrameBlocks:
     """A few frames' embeddings, from the middles of equal parts of the window (Kataoka 2016, section 3.2).
 
     Attributes:
-        names: `cnn` is their mean, `st_cnn` all of them in time order, and `change` how much each feature varies.
+        names: `cnn` is their mean, `st_cnn` all of them in time order, and `change` the same less their mean,
+            which takes away the person and the room.
     """
 
-    names: tuple[View, ...]
+    names: tuple[str, ...]
     frames: int
     rate: float
     width: int
@@ -50,8 +51,8 @@ class FrameBlocks:
             frames[seen] = rows.values[np.take_along_axis(found, stand_ins, axis=1)[seen]]
         views = {
             "cnn": lambda: frames.mean(axis=1),
-            "st_cnn": lambda: frames.reshape(len(times), self.frames * self.width),
-            "change": lambda: frames.std(axis=1),
+            "st_cnn": lambda: frames.reshape(len(times), -1),
+            "change": lambda: (frames - frames.mean(axis=1, keepdims=True)).reshape(len(times), -1),
         }
         return [views[name]() for name in self.names]
 
@@ -129,3 +130,11 @@ class PooledBlocks:
 
 
 Blocks = FrameBlocks | TrajectoryBlocks | PooledBlocks
+
+
+def in_order(described: Mapping[str, list[Array]]) -> list[Array]:
+    """Every track's blocks. Where a video's frames are missing, its lack of trajectories is no sign of stillness."""
+    for track, frames in described.items():
+        for block in described.get(track + TRAJECTORIES, ()):
+            block[np.isnan(frames[0][:, 0])] = np.nan
+    return [block for blocks in described.values() for block in blocks]

@@ -6,10 +6,12 @@ from functools import cached_property
 import numpy as np
 
 from anticipation.core import Array
-from anticipation.predictors.probes import softmax, squared_norms
+from anticipation.predictors.probes import squared_norms
 
 # The products of this many descriptors with 4,000 words stay in a processor's cache.
 _DESCRIPTORS_AT_ONCE = 256
+# A Gaussian that no track comes near must not have its rounding errors stretched to full length.
+_FAINTEST_PULL = 1e-3
 
 
 @dataclass(frozen=True)
@@ -71,27 +73,33 @@ class Mixture:
     @cached_property
     def _quadratic(self) -> Array:
         constant = np.log(self.shares) - (np.log(self.variances) + self.means**2 / self.variances).sum(axis=1) / 2
-        return np.vstack([constant, (self.means / self.variances).T, -0.5 / self.variances.T])
+        return np.column_stack([constant, self.means / self.variances, -0.5 / self.variances])
 
     def moments(self, points: Array) -> tuple[Array, Array, Array]:
         """Each Gaussian's part of the points' count (gaussians, 1), sum and sum of squares (gaussians, d)."""
         powers = np.hstack([np.ones_like(points[:, :1]), points, points**2])
-        logs = powers @ self._quadratic
+        logs = self._quadratic @ powers.T
         # Far smaller posteriors would be subnormal numbers, which processors multiply a hundred times more slowly.
-        totals = softmax(np.maximum(logs - logs.max(axis=1, keepdims=True), -30)).T @ powers
-        return totals[:, :1], *np.split(totals[:, 1:], 2, axis=1)  # type: ignore[return-value]
+        weights = np.exp(np.maximum(logs - logs.max(axis=0), -30))
+        totals, width = (weights / weights.sum(axis=0)) @ powers, points.shape[1]
+        return totals[:, :1], totals[:, 1 : 1 + width], totals[:, 1 + width :]
 
 
 @dataclass(frozen=True)
 class FisherVector:
     """How the tracks pull at a mixture's means and variances, square-rooted and of length 1 (Wang and Schmid 2013).
 
+    Each Gaussian's part is given the same length, so that a limb's few tracks count beside a body's many.
+
     Attributes:
         mixture: Of a track's projected descriptor, followed by its place.
+        mirror: The order of a descriptor's entries in a mirror. With it, a clip's vector is the mean of its own and
+            its mirror image's, so that what one hand taught holds for the other.
     """
 
     projection: Projection
     mixture: Mixture
+    mirror: Array | None
 
     @property
     def width(self) -> int:
@@ -99,17 +107,29 @@ class FisherVector:
         return 2 * self.mixture.means.size
 
     def code(self, descriptors: Array) -> Array:
-        """The projected descriptors."""
-        return self.projection(descriptors)
+        """The projected descriptors and any mirror images, shape (n, 1 or 2, kept)."""
+        images = [descriptors] if self.mirror is None else [descriptors, descriptors.take(self.mirror, axis=1)]
+        return np.stack(list(map(self.projection, images)), axis=1)
 
     def pool(self, codes: Array, places: Array) -> Array:
         """The vector of one or more coded tracks."""
+        vector = self._pull(codes[:, 0], places)
+        return vector if self.mirror is None else (vector + self._pull(codes[:, 1], mirrored(places))) / 2
+
+    def _pull(self, projected: Array, places: Array) -> Array:
         means, variances = self.mixture.means, self.mixture.variances
-        count, total, squares = self.mixture.moments(np.hstack([codes, places]))
+        count, total, squares = self.mixture.moments(np.hstack([projected, places]))
         shift = (total - count * means) / np.sqrt(variances)
         spread = ((squares - 2 * means * total + count * means**2) / variances - count) / 2**0.5
-        vector = (np.hstack([shift, spread]) / np.sqrt(self.mixture.shares)[:, None]).ravel()
-        return np.sign(vector) * np.sqrt(np.abs(vector) / max(np.abs(vector).sum(), 1e-12))
+        pulls = np.hstack([shift, spread])
+        sizes = np.abs(pulls)
+        lengths = len(means) * (sizes.sum(axis=1, keepdims=True) + _FAINTEST_PULL)
+        return np.copysign(np.sqrt(sizes / lengths), pulls).ravel()
+
+
+def mirrored(places: Array) -> Array:
+    """Places of shape (n, 3), as a mirror shows them."""
+    return np.column_stack([1 - places[:, 0], places[:, 1:]])
 
 
 Encoding = BagOfWords | FisherVector

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from anticipation.core import Array, Seconds, Times, Tracks, snap
-from anticipation.predictors.blocks import Blocks
+from anticipation.predictors.blocks import Blocks, in_order
 from anticipation.predictors.probes import softmax
 from anticipation.predictors.scaling import Scaler
 
@@ -43,8 +43,8 @@ class Recognizer:
         for first in range(0, len(times), _WINDOWS_AT_ONCE):
             ends = times[first : first + _WINDOWS_AT_ONCE]
             since = snap(np.maximum(ends - self.window, 0))
-            parts = [kind.describe(tracks.get(track), since, ends) for track, kind in self.blocks.items()]
-            answers[first : first + len(ends)] = self.classify([block for part in parts for block in part])
+            parts = {track: kind.describe(tracks.get(track), since, ends) for track, kind in self.blocks.items()}
+            answers[first : first + len(ends)] = self.classify(in_order(parts))
         return answers, None
 
     def classify(self, described: Sequence[Array]) -> Array:

@@ -6,8 +6,10 @@ import torch
 from pytorch_lightning import LightningModule
 from torch import Tensor, nn
 
+from anticipation.core import Array
 from anticipation.models.fusion import FusedRidge
-from anticipation.training.clip_data import ClipBatch
+from anticipation.training.clip_data import ClipBatch, ClipDataModule
+from anticipation.training.probes import calibrate
 
 _LEARNING_RATE = 0.1
 
@@ -39,3 +41,10 @@ class ClipRecognizer(LightningModule):
     def configure_optimizers(self) -> Any:
         """Adam."""
         return torch.optim.Adam(self.parameters(), _LEARNING_RATE)
+
+    @torch.no_grad()
+    def calibrated(self, data: ClipDataModule) -> tuple[tuple[Array, ...], Array]:
+        """Each block's weights and the intercepts: fitted to all the clips, at the temperature that suits the folds."""
+        sharpness, _ = calibrate([(self(batch).numpy(), batch.labels[batch.asked].numpy()) for batch in data.batches])
+        weights, intercepts = self.head.linear(data.blocks, data.labels)
+        return tuple(sharpness * part.numpy() for part in weights), sharpness * intercepts.numpy()

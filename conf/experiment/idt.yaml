@@ -5,4 +5,4 @@ defaults:
 
 name: idt
 recognizer:
-  features: [idt]
+  features: [idt, traj]

@@ -1,6 +1,6 @@
 # @package recognizer
 _target_: anticipation.training.recognition.RecognizerMethod
-features: [st_cnn, change, idt] # of cnn, st_cnn, change, idt, hog, hof, mbhx, mbhy, cohog, ecohog
+features: [st_cnn, change, idt, traj] # also cnn, and single descriptors such as hog or cohog
 frames: 8
 encoding: fisher # or words
 words: 4000

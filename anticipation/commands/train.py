@@ -2,8 +2,9 @@
 
 usage: python -m anticipation.train +experiment=NAME [KEY=VALUE ...] [-m]
 
-  +experiment=  baseline, siamese_cnn, siamese_mlp, bayes, bayes_chain
-  data=         demo (generated; the default), folder, stanford_ecm, hapt, daily_demo, database
+  +experiment=  baseline, siamese_cnn, siamese_mlp, frame_cnn, st_cnn, idt, st_cnn_idt, st_cnn_idt_paper,
+                bayes, bayes_chain
+  data=         demo (generated; the default), folder, stanford_ecm, daily_living, hapt, daily_demo, database
   data.root=    a manifest, a folder that holds recordings.csv, or an activity database
   modalities=   such as [video,acceleration]; by default all
   task=         transition, onset, recognition, next_activity; task.lead and task.gap in seconds

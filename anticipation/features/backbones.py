@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import huggingface_hub.constants
 import safetensors.torch
 import timm
 import torch
@@ -78,6 +79,8 @@ def _timm_network(name: str, size: int | None, weights: Path | None) -> nn.Modul
         advice = advice if len(advice) < 200 else "`timm.list_pretrained()` gives the names."
         raise InputError(f"There is no backbone called {name!r}. {advice}") from None
     options: dict[str, Any] = {"img_size": size} if size and recipe and recipe.fixed_input_size else {}
+    # Otherwise the hub's client reports, with each download, on the program that it runs in.
+    huggingface_hub.constants.HF_HUB_DISABLE_TELEMETRY = True
     try:
         network = timm.create_model(name, pretrained=weights is None, num_classes=0, **options)
     except Exception as error:  # The hub's client raises its HTTP library's errors, which share no base.

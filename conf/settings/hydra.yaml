@@ -12,3 +12,12 @@ hydra:
   output_subdir: null
   job:
     chdir: false
+  # Hydra would print every library's notes, down to each HTTP request.
+  hydra_logging:
+    root:
+      level: WARNING
+    loggers:
+      hydra:
+        level: INFO
+      hydra_plugins:
+        level: INFO

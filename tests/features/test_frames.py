@@ -318,3 +318,11 @@ def test_openvino_sends_and_leaves_nothing_and_a_later_process_needs_no_pytorch(
     output = subprocess.run(command, env=environment, capture_output=True, text=True, check=True).stdout
     assert output.splitlines() == ["threads: 1", "imported: []"]
     assert list(home.iterdir()) == []
+
+
+def test_a_download_tells_the_hub_nothing_about_this_program(tiny, monkeypatch):
+    from huggingface_hub import constants, utils
+
+    monkeypatch.setattr(constants, "HF_HUB_DISABLE_TELEMETRY", False)
+    inference.load_backbone(tiny.name, tiny.size, Path(tiny.weights))
+    assert "torch" not in utils.build_hf_headers()["user-agent"]

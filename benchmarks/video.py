@@ -5,10 +5,8 @@
 Both sides embed the same frames, whole, with the same weights. Neither side's time includes loading the network.
 """
 
-import os
 import sys
 import time
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -23,10 +21,10 @@ from anticipation.core import Array, Series, Stream, Times, join
 from anticipation.data.video import describe_video, read_frames
 from anticipation.features.extractor import run_extractor, tick_times
 from anticipation.features.frames import DEFAULT_BACKBONE, FrameEmbeddings, scale_frame
+from benchmarks.timing import best_times, real_data
 
 CLIPS = ("indoor_1280x720.mp4", "indoor_640x480.mp4")
 SIZE = 224
-ROUNDS = 2
 
 
 def usual_loop(path: Path, numbers: set[int], network: torch.nn.Module, transform: transforms.Compose) -> Array:
@@ -55,16 +53,6 @@ def live_latency(extractor: FrameEmbeddings, frames: Array) -> float:
         _, state = extractor.extract(Series(tick, frames[number : number + 1]), tick, state)
         spent.append(time.perf_counter() - start)
     return float(np.median(spent))
-
-
-def best_times(*jobs: Callable[[], object]) -> Array:
-    """Each job's least time, taking turns so that a busy moment falls on both."""
-    spent = np.empty((ROUNDS, len(jobs)))
-    for turn, job in np.ndindex(spent.shape):
-        start = time.perf_counter()
-        jobs[job]()
-        spent[turn, job] = time.perf_counter() - start
-    return spent.min(axis=0)
 
 
 @torch.inference_mode()
@@ -100,4 +88,4 @@ def compare(name: str, folder: Path) -> None:
 
 if __name__ == "__main__":
     for backbone in sys.argv[1:] or (DEFAULT_BACKBONE, "resnet18.a1_in1k"):
-        compare(backbone, Path(os.environ["ANTICIPATION_DATA"]) / "video")
+        compare(backbone, real_data() / "video")

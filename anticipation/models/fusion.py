@@ -38,7 +38,7 @@ class FusedRidge(nn.Module):
         Returns:
             Shape (asked, classes).
         """
-        kernel = torch.tensordot(self.shares, products, dims=1)[:, known]
+        kernel = torch.tensordot(self.shares.float(), products.float(), dims=1)[:, known]
         dual, prior = self._solve(kernel[known], labels)
         return kernel[asked] @ dual + prior
 

@@ -91,7 +91,7 @@ class ClipDescriptions:
             members = members[wanted[members]]
             periods = np.arange(len(members)) // _CLIPS_AT_ONCE
             if isinstance(self._kinds[track], TrajectoryBlocks):
-                periods = self._times[members] // _TRACKED_SECONDS_AT_ONCE
+                periods = (self._times[members] // _TRACKED_SECONDS_AT_ONCE).astype(int)
             for period in np.unique(periods):
                 yield (clips := members[periods == period]), needed(recording, clips)
 

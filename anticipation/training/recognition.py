@@ -1,7 +1,6 @@
 """Kataoka's recognition method: frames, trajectories and any other streams, under one linear model."""
 
 import logging
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
@@ -193,7 +192,8 @@ def _unit_scaler(block: Array, standardise: bool) -> Scaler:
     """Centre a block and give it a total variance of 1, with or without first making its features' variances equal."""
     if standardise:
         scaler = fit_scaler(block, [block.shape[1]])
-        return replace(scaler, weight=scaler.weight / math.sqrt(max(np.count_nonzero(scaler.inverse_deviation), 1)))
+        varying = int(np.count_nonzero(scaler.inverse_deviation))
+        return replace(scaler, weight=scaler.weight / max(varying, 1) ** 0.5)
     present = block[~np.isnan(block[:, 0])]
     deviation = float(present.var(axis=0).sum()) ** 0.5
     return Scaler(present.mean(axis=0), np.full(1, 1 / max(deviation, 1e-3), np.float32), np.ones(1, np.float32))

@@ -107,8 +107,9 @@ def _spelled(unit: str) -> str:
 
 def acceleration_unit(text: str) -> tuple[str, float]:
     """For a unit as people type it: `g` or `counts`, and the factor that brings readings to that."""
-    valid = [*G_PER_UNIT, "counts"]
-    unit = Settings("acceleration", {"unit": _spelled(name_and_unit(f"x ({text})")[1]) or "?"}).choice("unit", valid)
+    unit = _spelled(name_and_unit(f"x ({text})")[1])
+    if unit not in (*G_PER_UNIT, "counts"):
+        raise InputError(f"{text!r} is no unit of acceleration. Choose from: g, m/s^2, mg, g/64, counts.")
     return ("g", G_PER_UNIT[unit]) if unit in G_PER_UNIT else (unit, 1.0)
 
 

@@ -39,11 +39,17 @@ def folder(root: Path | None, skip_bad_labels: bool = False, name: str | None = 
     return DataSet(name or own_name, recordings, (home / "GENERATED.txt").is_file())
 
 
+def _demo_home(root: Path | None, usual: Path) -> Path:
+    if root and root.exists() and not (root / "GENERATED.txt").is_file() and (root.is_file() or any(root.iterdir())):
+        raise InputError(f"{root} is in use. Name a new folder for the demo, or set data=folder to read your own data.")
+    return root or usual
+
+
 def demo(cache_dir: Path, root: Path | None = None, people: int = 6) -> DataSet:
     """Generate the demo corpus on first use, in `root` or in the cache, and read it like any other."""
     from anticipation.data.demo import generate_demo
 
-    manifest = generate_demo(root or cache_dir / f"demo-{people}", people)
+    manifest = generate_demo(_demo_home(root, cache_dir / f"demo-{people}"), people)
     return DataSet("demo", folder(manifest).recordings, generated=True)
 
 
@@ -51,7 +57,7 @@ def daily_demo(cache_dir: Path, root: Path | None = None, people: int = 6) -> Da
     """Generate the daily-living demo on first use, in `root` or in the cache, and read it like any other."""
     from anticipation.data.daily_demo import generate_daily_demo
 
-    return folder(generate_daily_demo(root or cache_dir / f"daily-demo-{people}", people), name="daily_demo")
+    return folder(generate_daily_demo(_demo_home(root, cache_dir / f"daily-demo-{people}"), people), name="daily_demo")
 
 
 def database(root: Path, person: str | None = None, source: str | None = None) -> DataSet:

@@ -101,7 +101,7 @@ def make_split(
         if activities < 2 or not len(fold.test):
             raise InputError(
                 f"Too few examples: fold {fold.name!r} of the {used} split holds out {len(fold.test)} and trains on "
-                f"{len(fold.train)} of {activities} activities. Choose another split=, or label more recordings."
+                f"{len(fold.train)}, with {activities} different answers. Choose another split=, or label more."
             )
     unit, groups = next(iter(units.items()), ("example", np.arange(len(examples)).astype(str)))
     return Split(used, tuple(folds), unit, groups)

@@ -1,12 +1,12 @@
-"""How large a sensor's readings usually are, which gives away a wrong unit where no file states one."""
+"""How large and frequent a sensor's readings usually are, which gives away a wrong unit where no file states one."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from pathlib import Path
 
 import numpy as np
 
-from anticipation.core import Array, InputError
+from anticipation.core import Array, InputError, Seconds
 
 BLOCK = 64
 """Readings are judged by the median length of this many, which a knock or a fall does not move."""
@@ -23,11 +23,12 @@ def lengths(values: Array) -> Array:
 
 @dataclass(frozen=True)
 class Level:
-    """The 5th, 50th and 95th percentile of the readings' length."""
+    """The 5th, 50th and 95th percentile of the readings' length, and the usual seconds between them."""
 
     low: float
     usual: float
     high: float
+    spacing: Seconds
 
     @property
     def steady(self) -> bool:
@@ -53,15 +54,15 @@ def block_lengths(values: Array) -> Array:
     return np.median(sizes[: len(sizes) // block * block].reshape(-1, block), axis=1) if block else sizes
 
 
-def level_of(blocks: Sequence[Array]) -> Level | None:
+def level_of(blocks: Sequence[Array], spacing: Seconds) -> Level | None:
     """The level of a file, from the `block_lengths` of its chunks."""
     medians = np.concatenate([np.empty(0), *blocks])
-    return Level(*np.percentile(medians, [5, 50, 95]).tolist()) if len(medians) else None
+    return Level(*[*np.percentile(medians, [5, 50, 95]).tolist(), spacing]) if len(medians) else None
 
 
 def common_level(name: str, levels: Mapping[Path, Level]) -> Level:
     """The level of a stream over all its files. Acceleration that is plainly in two units is refused."""
-    level = Level(*np.median([[each.low, each.usual, each.high] for each in levels.values()], axis=0).tolist())
+    level = Level(*np.median([astuple(each) for each in levels.values()], axis=0).tolist())
     steady = sorted((each.usual, path) for path, each in levels.items() if each.high < 1.2 * each.low)
     if name == "acceleration" and steady and steady[-1][0] > 7 * steady[0][0] > 7 * 0.75:
         (small, first), (large, second) = steady[0], steady[-1]

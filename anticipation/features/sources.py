@@ -95,11 +95,12 @@ def outline(name: str, stream: Stream) -> Outline:
     from anticipation.data.readymade import read_features
     from anticipation.data.sensors import read_sensor
 
-    ends, medians = [], []
+    ends, medians, count = [], [], 0
     for chunk in filter(len, read_sensor(name, stream) if stream.kind == "sensor" else [read_features(stream)]):
         ends += chunk.times[[0, -1]].tolist()
+        count += len(chunk)
         if stream.kind == "sensor":
             medians.append(block_lengths(chunk.values))
     if not ends:
         raise InputError(f"{stream.path} holds no samples. Empty its cell in the manifest if the stream is missing.")
-    return Outline(ends[0], ends[-1], level_of(medians))
+    return Outline(ends[0], ends[-1], level_of(medians, (ends[-1] - ends[0]) / count))

@@ -116,5 +116,7 @@ def _measure(stream: Stream, chunks: Iterable[Series], labels: Sequence[Interval
     if not extremes:
         return found
     return replace(
-        found, level=level_of(medians), extremes=np.array([np.fmin.reduce(extremes), np.fmax.reduce(extremes)])
+        found,
+        level=level_of(medians, (ends[1] - ends[0]) / samples),
+        extremes=np.array([np.fmin.reduce(extremes), np.fmax.reduce(extremes)]),
     )

@@ -28,6 +28,8 @@ logger = logging.getLogger(__name__)
 
 _MOST_WAITING = 4096
 _LONGEST_SLEEP: Seconds = 0.1
+_LATEST_START: Seconds = 60.0
+_MOST_PATIENCE: Seconds = 2.5
 _SECONDS_BETWEEN_NOTICES = 10
 
 
@@ -79,6 +81,7 @@ class LiveRun:
         self._reader = LineReader({name: self.stream.inlets[name] for name in typed}, without, self.clock, units)
         self._samples: deque[Sample] = deque()
         self._reading = bool(typed)
+        self._failure: InputError | None = None
         self._arrived = Event()
         self._delays: Counter[int] = Counter()
         self._noticed, self._noticed_at = 0, -math.inf
@@ -138,7 +141,13 @@ class LiveRun:
 
     def _read(self) -> None:
         try:
-            for sample in self._reader.samples(self._lines):
+            for number, sample in enumerate(self._reader.samples(self._lines)):
+                if self._paced and not number and sample.time > self.clock.now() + _LATEST_START:
+                    self._failure = InputError(
+                        f"The first line is stamped {sample.time:.0f} s, but it is only {self.clock.now():.0f} s now. "
+                        "Stamp samples with seconds since 1970, or leave their time out."
+                    )
+                    return
                 while len(self._samples) >= _MOST_WAITING and not self.clock.stopped.wait(0.002):
                     pass
                 # Lines that are piped in from a file wait for the video or the files that they go with.
@@ -151,6 +160,8 @@ class LiveRun:
             self._arrived.set()
 
     def _ending(self) -> bool:
+        if self._failure:
+            raise self._failure
         if self._reading or self._samples:
             return False
         if silent := [name for name in self.typed if self.stream.inlets[name].newest == -math.inf]:
@@ -170,6 +181,7 @@ class LiveRun:
                 stream.take(name, frames)
         now = clock.now()
         samples = [self._samples.popleft() for _ in range(len(self._samples))]
+        self._learn_patience(samples, now)
         for (name, unit), run in groupby(sorted(samples, key=attrgetter("stream")), attrgetter("stream", "unit")):
             stream.take(name, join([sample.row for sample in run]), unit)
         if samples and not self._paced:
@@ -182,6 +194,16 @@ class LiveRun:
         complete = min((inlet.newest - MICROSECOND * (inlet.kind == "labels") for inlet in inlets), default=now)
         waiting = [time - MICROSECOND for camera in self._cameras.values() if (time := camera.upcoming) is not None]
         return min(now, max(complete, now - self._patience * clock.speed), *waiting)
+
+    def _learn_patience(self, samples: Sequence[Sample], now: Seconds) -> None:
+        """Wait longer for a sender that proves to be behind, as one that sends a batch every second is."""
+        stream = self.stream
+        late = [
+            sample.time for sample in samples if stream.inlets[sample.stream].newest < sample.time <= stream.answered
+        ]
+        if late and self._patience < (needed := 1.25 * (now - min(late)) / self.clock.speed) <= _MOST_PATIENCE:
+            self._patience = needed
+            logger.warning("Samples came late, so predictions now wait for up to %.2f s. See patience=.", needed)
 
     def _sleep(self) -> Seconds:
         now = self.clock.now()

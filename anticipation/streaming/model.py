@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from anticipation.core import InputError, Recording, Seconds, suggestion
+from anticipation.core import InputError, Recording, Seconds, Series, snap, suggestion
 from anticipation.data.datasets import folder as read_folder
 from anticipation.data.examples import Task
 from anticipation.features.given import DIARY, Clock
@@ -109,11 +109,12 @@ class Model:
         """
         import pandas as pd
 
-        arrays = {
-            name: given for name, given in streams.items() if not isinstance(given, str | float | int | os.PathLike)
-        }
+        without = [without] if isinstance(without, str) else without
+        cells = {name: given for name, given in streams.items() if isinstance(given, str | float | int | os.PathLike)}
+        in_memory = [name for name, given in streams.items() if given is not None and name not in (*cells, *without)]
+        arrays = {name: _as_pushed(name, streams[name], cells) for name in in_memory}
         listed = None if manifest is None else read_folder(Path(manifest)).recordings
-        recordings = self.recordings(listed, {**streams, "started_at": started_at}, without, in_memory=list(arrays))
+        recordings = self.recordings(listed, {**cells, "started_at": started_at}, without, in_memory)
         tables = [
             pd.DataFrame(self.columns(recording.id, answers))
             for recording in recordings
@@ -144,7 +145,7 @@ class Model:
                 raise InputError(f"The model uses no stream {name!r}. {suggestion(name, self.streams)}")
         cells = {column: cell for column, cell in cells.items() if cell is not None and column not in in_memory}
         columns = {*self.streams, DIARY, "started_at", "timezone", "recording", "subject"}
-        columns |= {f"{name}_{key}" for name in self.streams for key in STREAM_SETTINGS}
+        columns |= {f"{name}_{key}" for name in self.streams if name not in in_memory for key in STREAM_SETTINGS}
         columns |= {f"{DIARY}_{key}" for key in LABEL_SETTINGS}
         if unknown := next((column for column in cells if column not in columns), None):
             nearest = suggestion(unknown, {*columns, "every", "without"}, list_all=False)
@@ -174,13 +175,10 @@ class Model:
         """Yield a recording's predictions a stretch at a time, in bounded memory."""
         stream = self.stream(every, recording.started_at)
         feeders = file_feeders(stream, self.sources, recording)
-        for name, given in (arrays or {}).items():
-            if not (isinstance(given, tuple | list) and len(given) in (2, 3)):
-                raise InputError(f"Give {name} as a path, or as (times, values) or (times, values, unit).")
+        for name, (given, offset) in (arrays or {}).items():
             samples, unit = stream.inlets[name].shape(*given)
-            if not np.isfinite(samples.times).all() or (np.diff(samples.times) < 0).any():
-                raise InputError(f"The times of {name!r} must be numbers in increasing order. Sort the samples.")
-            stream.inlets[name].require_seconds(samples.times)
+            samples = Series(snap(samples.times + offset), samples.values)
+            stream.inlets[name].check_whole(samples, unit)
             feeders.append(Feeder(iter([samples]), partial(stream.take, name, unit=unit)))
         return (answers for answers in replay(stream, feeders) if len(answers.times))
 
@@ -192,6 +190,14 @@ class Model:
             "predicted": np.array(self.activities)[answers.probabilities.argmax(axis=1)],
             **{f"p_{name}": column for name, column in zip(self.activities, answers.probabilities.T, strict=True)},
         }
+
+
+def _as_pushed(name: str, given: Any, cells: dict[str, Any]) -> tuple[tuple[Any, ...], Seconds]:
+    """The times, values and unit of a stream in memory, and its offset. Those settings are taken out of `cells`."""
+    unit, offset = cells.pop(f"{name}_unit", None), cells.pop(f"{name}_offset", 0)
+    if not (isinstance(given, tuple | list) and len(given) in (2, 3) and isinstance(offset, int | float)):
+        raise InputError(f"Give {name} as a path, (times, values) or (times, values, unit), and its offset in seconds.")
+    return (*given, unit)[:3], offset
 
 
 def _one_recording(cells: Mapping[str, Any], streams: Sequence[str]) -> Recording:

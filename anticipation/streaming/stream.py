@@ -165,6 +165,9 @@ class Stream:
         inlet = self.inlets[stream]
         samples = inlet.convert(samples, unit)
         samples = samples if inlet.kind == "video" and track else inlet.admit(samples, self.answered)
+        self._add(stream, samples, track)
+
+    def _add(self, stream: str, samples: Series, track: str | None = None) -> None:
         if len(samples):
             self._first = min(self._first, max(float(samples.times[0]), 0.0))
             for name, each in self._tracks.items():
@@ -192,7 +195,12 @@ class Stream:
 
     def answers(self, until: Seconds | None = None) -> Answers:
         """`predictions`, as arrays."""
-        until = max(inlet.newest for inlet in self.inlets.values()) if until is None else until
+        if until is None or until == np.inf:
+            until = max(inlet.newest for inlet in self.inlets.values())
+        for name, inlet in self.inlets.items():
+            if inlet.doubted and inlet.doubted.times[0] <= until:
+                # The caller vouches for that time.
+                self._add(name, inlet.admit(inlet.doubted[:0], self.answered, trust=True))
         times = np.empty(0)
         if until >= self._first and until > self.answered:
             first, last = last_tick([max(self.answered, self._first - MICROSECOND), until], 1 / self._every)

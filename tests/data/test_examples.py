@@ -63,7 +63,7 @@ def test_rare_activities_are_left_out_and_named():
 
 def test_too_few_examples_name_the_remedy():
     recordings, task = [day(*((second, second + 1, "ab"[second % 2]) for second in range(20)))], Task("transition")
-    with pytest.raises(InputError, match=r"Too few examples.*task\.gap.*task=onset \(20 activity starts\)"):
+    with pytest.raises(InputError, match=r"Too few examples.*task\.gap.*task=onset \(up to 20 examples\)"):
         require_enough(*make_examples(recordings, task), recordings, task)
 
 

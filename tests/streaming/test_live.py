@@ -73,6 +73,26 @@ def test_predictions_go_on_when_the_sender_falls_silent(model, files):
     assert last.missing == ("acceleration", "heart_rate")
 
 
+def test_a_sender_that_batches_is_waited_for_after_its_first_late_batch(model, files):
+    lines = lines_of({"acceleration": files["acceleration"]}, 7.99)
+
+    def batches():
+        for second in range(8):
+            yield from lines[50 * second : 50 * second + 50]
+            while run.clock.now() < second + 1.98 or run.stream.inlets["acceleration"].newest < second + 0.9:
+                time.sleep(0.002)
+
+    run = LiveRun(model, {}, batches(), ["heart_rate"], patience=0.05, speed=4)
+    list(run.predictions())
+    assert 0 < run.summary()["late"] < 150
+
+
+def test_a_sensor_on_a_clock_of_its_own_is_named(model, files):
+    lines = [json.dumps({"stream": "heart_rate", "time": 5000 + second, "values": 70}).encode() for second in range(3)]
+    with pytest.raises(InputError, match="first line is stamped 5000 s"):
+        list(LiveRun(model, {"acceleration": files["acceleration"]}, lines).predictions())
+
+
 def test_a_stream_that_never_comes_is_named(model, files):
     with pytest.raises(InputError, match="needs heart_rate"):
         list(LiveRun(model, {}, lines_of({"acceleration": files["acceleration"]}, 2)).predictions())

@@ -104,11 +104,45 @@ def test_input_that_does_not_fit_is_named(model, files, corpus):
         (files | {"acceleration": corpus.parent / "video0.mp4"}, "is a video, but the model takes"),
         (files | {"acceleration": (np.arange(9), np.ones((9, 2)))}, r"3 values \(x, y, z\)"),
         (files | {"acceleration": (np.arange(9)[::-1], np.ones((9, 3)))}, "increasing order"),
-        (files | {"acceleration": (np.arange(9) + 1.8e9, np.ones((9, 3)))}, "not a date"),
+        (files | {"acceleration": (np.arange(9) + 1.8e9, np.ones((9, 3)))}, "are dates"),
+        (files | {"acceleration": (np.arange(9).astype("datetime64[s]"), np.ones((9, 3)))}, "are dates"),
+        (files | {"acceleration": (np.arange(9) * 20, np.ones((9, 3)))}, "Check that the times are seconds"),
+        (files | {"acceleration": (np.arange(99) / 50, np.zeros((99, 3)))}, "about 0 in size"),
+        (files | {"heart_rate": (np.arange(9), np.zeros(9))}, "'heart_rate' has no samples"),
+        (files | {"heart_rate": ([], [])}, "'heart_rate' has no samples"),
+        (files | {"heart_rate": ([0], [70]), "heart_rate_rate": 1}, "'heart_rate_rate' is no setting"),
     ]:
         with pytest.raises(InputError, match=message):
             model.predict(**given)
     assert len(model.predict(acceleration=files["acceleration"], without=["heart_rate"])) == 126
+
+
+def test_arrays_take_what_files_take(model, files):
+    table, pulse = (pd.read_csv(path) for path in files.values())
+    shifted = (pd.to_timedelta(table.time - 3, unit="s").to_numpy(), table[["z", "x", "y"]] * 1000)
+    given = {
+        "acceleration": shifted,
+        "acceleration_offset": 3,
+        "acceleration_unit": "mg",
+        "heart_rate": (pulse.time, pulse.bpm, "BPM"),
+    }
+    for without in ([], "heart_rate"):
+        np.testing.assert_allclose(
+            model.predict(**given, without=without).p_walk, model.predict(**files, without=without).p_walk, atol=1e-4
+        )
+    assert not np.allclose(model.predict(**given, without=without).p_walk, model.predict(**given).p_walk, atol=1e-2)
+
+
+def test_a_lone_stamp_from_the_future_is_skipped_but_a_real_gap_is_not(model):
+    stream, times = model.stream(), np.arange(100) / 50
+    stream.push("acceleration", times, resting(times))
+    stream.push("acceleration", 3600, [0, 0, 1])
+    assert stream.predictions()[-1].time == 1.5
+    stream.push("acceleration", times + 2, resting(times))
+    stream.push("acceleration", 200, [0, 0, 1])
+    stream.push("acceleration", 200.02, [0, 0, 1])
+    assert stream.predictions()[-1].time == 200
+    assert stream.skipped == {"malformed": 1}
 
 
 def test_bad_samples_are_counted_and_change_nothing(model):
@@ -117,7 +151,7 @@ def test_bad_samples_are_counted_and_change_nothing(model):
     clean.push("acceleration", times, resting(times))
     messy.push("acceleration", times[:100], resting(times)[:100])
     early = messy.predictions(2.0 - 1e-6)
-    messy.push("acceleration", [1.98, 1.0, 9e6, np.nan, 1e15, 1.99], [[5, 5, 5]] * 5 + [[np.nan] * 3])
+    messy.push("acceleration", [1.98, 9e6, 1.0, np.nan, 1e15, 1.99], [[5, 5, 5]] * 5 + [[np.nan] * 3])
     messy.push("acceleration", times[100:], resting(times)[100:])
     for actual, expected in zip(early + messy.predictions(), clean.predictions(), strict=True):
         assert actual.probabilities == pytest.approx(expected.probabilities, abs=1e-9)

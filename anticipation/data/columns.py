@@ -103,7 +103,7 @@ def locate(folder: Path, cell: str) -> Path:
         alike = [path.name for path in paths[0].parent.glob("*") if path.stem.casefold() == paths[0].stem.casefold()]
     except (OSError, RuntimeError, ValueError):
         raise InputError(f"{cell!r} is not a usable path.") from None
-    remedy = f"Did you mean {alike[0]!r}?" if alike else "Paths are relative to the manifest."
+    remedy = f"Did you mean {alike[0]!r}?" if alike else "Check the path; in a manifest it is relative to that file."
     raise InputError(f"{paths[0]} does not exist. {remedy}")
 
 

@@ -145,7 +145,7 @@ def require_enough(
     remedies = ["label more recordings"]
     if task.name == "transition":
         onsets = len(make_examples(recordings, replace(task, name="onset", min_examples=1))[0])
-        remedies.insert(0, f"lower task.gap ({task.gap:g} s), use task=onset (up to {onsets} examples)")
+        remedies.insert(0, f"lower task.gap ({task.gap:g} s), or use task=onset (up to {onsets} examples)")
     if task.min_examples > 1:
         remedies.insert(0, f"lower task.min_examples ({task.min_examples})")
     reasons = "".join(f" Dropped {count}: {reason}." for reason, count in dropped.items())

@@ -48,7 +48,8 @@ def source_key(source: Stream) -> list[Any]:
 
 def recipe_key(extractor: Any) -> list[Any]:
     """All that decides which rows an extractor makes of its samples, as JSON values."""
-    return [type(extractor).__name__, {name: _identify(value) for name, value in asdict(extractor).items()}]
+    recipe = {name: float(value) if name == "rate" else _identify(value) for name, value in asdict(extractor).items()}
+    return [type(extractor).__name__, recipe]
 
 
 def _digest(*parts: Any) -> str:

@@ -50,7 +50,7 @@ def demo(cache_dir: Path, root: Path | None = None, people: int = 6) -> DataSet:
     from anticipation.data.demo import generate_demo
 
     manifest = generate_demo(_demo_home(root, cache_dir / f"demo-{people}"), people)
-    return DataSet("demo", folder(manifest).recordings, generated=True)
+    return folder(manifest, name="demo")
 
 
 def daily_demo(cache_dir: Path, root: Path | None = None, people: int = 6) -> DataSet:

@@ -73,6 +73,8 @@ def generate_demo(folder: Path, people: int = 6, seed: int = 0) -> Path:
     try:
         with published(folder) as temporary:
             rows = [_write_recording(temporary, person, seed) for person in range(1, people + 1)]
+            # Whoever reads this folder as their own data is still told that the scores are on generated data.
+            (temporary / "GENERATED.txt").write_text(f"{__doc__}\n", encoding="utf-8")
             _write_table(temporary / manifest.name, list(rows[0]), [row.values() for row in rows])
     except OSError:
         # Another job of a sweep may have finished first.

@@ -60,7 +60,7 @@ def softmax(scores: Array) -> Array:
 
 def tempered(scores: Array) -> Array:
     """Logits in the order of the scores, in which a small lead counts for more than a large one adds."""
-    return -np.log1p(scores.max(axis=1, keepdims=True) - scores)
+    return -2 * np.sqrt(1 + scores.max(axis=1, keepdims=True) - scores)
 
 
 @dataclass(frozen=True)

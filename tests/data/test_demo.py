@@ -4,8 +4,8 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from anticipation.core import Stream
-from anticipation.data import demo
+from anticipation.core import InputError, Stream
+from anticipation.data import datasets, demo
 from anticipation.data.video import describe_video
 
 
@@ -56,3 +56,10 @@ def test_an_existing_corpus_is_kept_and_an_interrupted_one_leaves_nothing(manife
     with pytest.raises(KeyboardInterrupt):
         demo.generate_demo(tmp_path / "demo")
     assert list(tmp_path.iterdir()) == []
+
+
+def test_a_copy_of_the_demo_is_still_called_generated_and_no_other_folder_is_written_into(tmp_path):
+    assert datasets.demo(tmp_path, tmp_path / "copy", people=1).generated
+    assert datasets.folder(tmp_path / "copy").generated
+    with pytest.raises(InputError, match="is in use"):
+        datasets.demo(tmp_path, tmp_path / "copy/day01")

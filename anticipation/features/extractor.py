@@ -62,6 +62,8 @@ def runs_of(numbers: Array) -> Array:
     """Turn increasing integers into half-open runs, shape (runs, 2)."""
     if not len(numbers):
         return np.empty((0, 2), np.int64)
+    if numbers[-1] - numbers[0] < len(numbers):
+        return np.array([[numbers[0], numbers[-1] + 1]])
     breaks = np.flatnonzero(np.diff(numbers) > 1)
     return np.column_stack([numbers[np.r_[0, breaks + 1]], numbers[np.r_[breaks, -1]] + 1])
 

@@ -49,7 +49,7 @@ class SensorFeatures:
         if not present.all():
             chunk = Series(chunk.times, np.where(present, chunk.values, np.nan))[present.any(axis=1)]
         samples = chunk if state is None else join([state, chunk])
-        numbers = last_tick(ticks, self.rate)
+        numbers = np.rint(ticks * self.rate).astype(np.int64)
         values = np.empty((len(ticks), self.width), np.float32)
         first = 0
         for start, stop in runs_of(numbers):

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -95,6 +96,10 @@ class Pyramid:
                 blocks.append(np.full((len(times), self.cells * width), np.nan, np.float32))
         return np.concatenate(blocks, axis=1)
 
+    @cached_property
+    def _fractions(self) -> Array:
+        return np.linspace(1, 0, 2 ** (self.levels - 1) + 1)
+
     def _length(self, rate: float) -> Seconds:
         return max(self.window, PERIOD_SAMPLES / rate)
 
@@ -107,8 +112,7 @@ class Pyramid:
             lengths = np.full(len(times), self._length(series.rate))
         else:
             closes, lengths = times, np.maximum(self.window, reach(series.times, times, PERIOD_SAMPLES))
-        finest = 2 ** (self.levels - 1)
-        edges = closes[:, None] - lengths[:, None] * (np.arange(finest, -1, -1) / finest)
+        edges = closes[:, None] - lengths[:, None] * self._fractions
         return np.minimum(snap(edges), times[:, None])
 
 

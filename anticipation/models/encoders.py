@@ -24,7 +24,8 @@ class ConvEncoder(nn.Module):
     def forward(self, clips: Tensor) -> Tensor:
         """Embed clips of shape (batch, features) in shape (batch, 2 * ceil(features / 8))."""
         if clips.is_cpu and clips.dtype == torch.float32 and not clips.requires_grad:
-            return FusedCNN.apply(clips, torch.is_grad_enabled(), *self.parameters()).flatten(1) * self.gain
+            parameters = (tensor for layer in self.layers for tensor in (layer.weight, layer.bias))
+            return FusedCNN.apply(clips, torch.is_grad_enabled(), *parameters).flatten(1) * self.gain
         return self._last_convolution(clips).relu().flatten(1) * self.gain
 
     def _last_convolution(self, clips: Tensor) -> Tensor:

@@ -180,9 +180,9 @@ def _blas() -> ThreadpoolController:
 def _over_clips(count: int, work: Callable[[slice], None]) -> None:
     """Share the clips among as many threads as torch may use."""
     threads = min(torch.get_num_threads(), count)
+    if threads <= 1:
+        return work(slice(0, count))
     with _blas().limit(limits=1):
-        if threads <= 1:
-            return work(slice(0, count))
         shares = [slice(count * thread // threads, count * (thread + 1) // threads) for thread in range(threads)]
         with ThreadPoolExecutor(threads) as pool:
             list(pool.map(work, shares))

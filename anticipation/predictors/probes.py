@@ -86,14 +86,14 @@ class SupportVectorMachine:
         return np.concatenate([self._score(kernel[first : first + step]) for first in range(0, len(kernel), step)])
 
     @cached_property
-    def _layout(self) -> tuple[list[slice], Array, Array]:
+    def _layout(self) -> tuple[list[tuple[slice, Array]], Array, Array]:
         ends = np.cumsum(self.counts).tolist()
         first, second = np.triu_indices(len(ends), 1)
-        return list(map(slice, [0, *ends], ends)), first, second
+        return [(block, self.dual[:, block].T.copy()) for block in map(slice, [0, *ends], ends)], first, second
 
     def _score(self, kernel: Array) -> Array:
         blocks, first, second = self._layout
-        shares = np.stack([kernel[:, block] @ self.dual[:, block].T for block in blocks], axis=1)
+        shares = np.array([kernel[:, block] @ dual for block, dual in blocks]).swapaxes(0, 1)
         decisions = shares[:, first, second - 1] + shares[:, second, first] + self.intercepts
         margins = np.zeros((len(kernel), len(blocks), len(blocks)))
         margins[:, first, second], margins[:, second, first] = decisions, -decisions

@@ -55,7 +55,8 @@ if __name__ == "__main__":
                     f"+experiment={name}",
                     f"data.root={manifest}",
                     *settings,
-                    "split=none", "task.min_examples=1",
+                    "split=none",
+                    "task.min_examples=1",
                     f"hydra.run.dir={scratch}/{name}",
                 ],
             )

@@ -269,7 +269,8 @@ def test_a_parallel_sweep_leaves_a_folder_and_a_wandb_run_for_each_job(cli, corp
 def test_a_full_disk_during_extraction_is_a_clear_error_and_leaves_no_bad_entry(cli, corpus):
     settings = f"data.root={corpus}", "modalities=[acceleration]", "cache_dir=cache"
     assert cli("extract", *settings[:2]) is None
-    limited = "import resource, runpy; resource.setrlimit(resource.RLIMIT_FSIZE, (99999, 99999)); runpy.run_module('anticipation.extract', run_name='__main__')"
+    limited = "import resource, runpy; resource.setrlimit(resource.RLIMIT_FSIZE, (99999, 99999))\n"
+    limited += "runpy.run_module('anticipation.extract', run_name='__main__')"
     ended = subprocess.run(
         [sys.executable, "-B", "-c", limited, *settings], capture_output=True, text=True, check=False
     )

@@ -83,15 +83,16 @@ def write_video(path: Path, frames: Iterable[Array], rate: float) -> None:
     """Write RGB or grey uint8 frames as H.264 that browsers play. An odd side gains one pixel, as H.264 needs."""
     with published(path) as temporary, av.open(str(temporary.absolute()), "w") as container:
         track = container.add_stream("libx264", Fraction(rate).limit_denominator(1001), {"preset": "superfast"})
+        encoder = track.codec_context
         # The encoder's output depends on its number of threads.
-        track.thread_count = 1
-        track.gop_size = max(1, round(2 * rate))
+        encoder.thread_count = 1
+        encoder.gop_size = max(1, round(2 * rate))
         for number, pixels in enumerate(frames):
             height, width = pixels.shape[:2]
             if height % 2 or width % 2:
                 pixels = np.pad(pixels, [(0, height % 2), (0, width % 2), (0, 0)][: pixels.ndim], mode="edge")
             if number == 0:
-                track.height, track.width = pixels.shape[:2]
+                encoder.height, encoder.width = pixels.shape[:2]
             frame = av.VideoFrame.from_ndarray(pixels, format="rgb24" if pixels.ndim == 3 else "gray")
             container.mux(track.encode(frame.reformat(format="yuv420p", dst_color_range="MPEG", threads=1)))
         container.mux(track.encode())

@@ -52,7 +52,7 @@ class VideoFile:
     def __init__(self, path: Path, offset: Seconds, rate: float | None) -> None:
         self._path, self._offset = path, offset
         with self._opened() as track:
-            check_frame_size(path, track.width, track.height)
+            check_frame_size(path, track.codec_context.width, track.codec_context.height)
             first = next(chain.from_iterable(map(track.decode, _from_key_frame(_file(track).demux(track)))), None)
             if first is None:
                 raise InputError(f"{path} holds no frames. Copy or export it again.")
@@ -85,7 +85,7 @@ class VideoFile:
         """Yield the latest frame at or before each tick, or else every frame. No tick precedes the first frame."""
         reformatter = VideoReformatter()
         with self._opened() as track:
-            track.thread_type, track.thread_count = "AUTO", thread_limit()
+            track.codec_context.thread_type, track.codec_context.thread_count = "AUTO", thread_limit()
             for time, frame in self._decode(track, None) if ticks is None else self._select(track, ticks):
                 yield time, _turned(_converted(frame, reformatter, grey, self._stored_size), self._matrix)
 
@@ -94,7 +94,7 @@ class VideoFile:
         # A playlist saved under a video's name could otherwise send FFmpeg to other hosts.
         options = {"protocol_whitelist": "file"}
         try:
-            with av.open(str(self._path.absolute()), container_options=options, metadata_errors="replace") as container:
+            with av.open(str(self._path.absolute()), container_options=options) as container:
                 tracks = [
                     track
                     for track in container.streams.video

@@ -51,15 +51,15 @@ def encode(path, stamps, codec="libx264", pictures=None, turn=None):
     ) as file:
         track = file.add_stream(codec, RATE, settings)
         pictures = [numbered(number) for number in range(len(stamps))] if pictures is None else pictures
-        track.height, track.width = pictures[0].shape[:2]
-        track.gop_size, track.thread_count = 25, 1
-        track.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
+        track.codec_context.height, track.codec_context.width = pictures[0].shape[:2]
+        track.codec_context.gop_size, track.codec_context.thread_count = 25, 1
+        track.codec_context.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
         if codec in ("mpeg4", "mpeg2video"):
             track.codec_context.max_b_frames = 2
         if turn:
             track.set_display_rotation(turn[0], hflip=turn[1])
         for stamp, picture in zip(stamps, pictures, strict=True):
-            frame = av.VideoFrame.from_ndarray(picture).reformat(format=track.pix_fmt, threads=1)
+            frame = av.VideoFrame.from_ndarray(picture).reformat(format=track.codec_context.pix_fmt, threads=1)
             frame.pts, frame.time_base = int(stamp), Fraction(1, RATE)
             file.mux(track.encode(frame))
         file.mux(track.encode())
@@ -302,3 +302,10 @@ def test_real_files_give_the_same_frames_by_tick_as_in_full(real_data, name, wid
     assert every.times[0] == 0
     np.testing.assert_array_equal(some.times, expected.times)
     np.testing.assert_array_equal(some.values, expected.values)
+
+
+def test_a_tag_that_is_not_utf8_does_no_harm(tmp_path):
+    path = encode(tmp_path / "clip.mp4", range(5)).path
+    assert b"VideoHandler" in path.read_bytes()
+    path.write_bytes(path.read_bytes().replace(b"VideoHandler", "VidéoHandler".encode("latin-1")))
+    assert numbers_in(read(Stream("video", path)).values).tolist() == [0, 1, 2, 3, 4]

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from anticipation.core import InputError, Recording
+from anticipation.data.benchmark import Benchmark
 from anticipation.data.database import is_database
 from anticipation.data.hapt import read_hapt
 
@@ -15,11 +16,13 @@ class DataSet:
 
     Attributes:
         generated: Whether a program made them up, so that scores on them show only that the code runs.
+        benchmark: The protocol by which its field scores the task `onset`, if there is one.
     """
 
     name: str
     recordings: Sequence[Recording]
     generated: bool = False
+    benchmark: Benchmark | None = None
 
 
 def folder(root: Path | None, skip_bad_labels: bool = False, name: str | None = None) -> DataSet:
@@ -70,3 +73,15 @@ def database(root: Path, person: str | None = None, source: str | None = None) -
 def hapt(root: Path | None, cache_dir: Path, url: str, sha256: str) -> DataSet:
     """Read UCI's HAPT from `root`, or download it into the cache."""
     return DataSet("hapt", read_hapt(root, cache_dir, url, sha256))
+
+
+def epic_kitchens(root: Path | None, media: tuple[Path, ...] | None = None, allow_missing: bool = False) -> DataSet:
+    """Read EPIC-KITCHENS-100's annotations from `root`, with the videos and features there or in `media`."""
+    from anticipation.data.epic import read_epic
+    from anticipation.data.epic_media import with_media
+
+    if root is None:
+        raise InputError("Set data.root to the folder of EPIC_100_validation.csv and the other annotation files.")
+    recordings, benchmark = read_epic(root)
+    recordings = with_media(recordings, root, media, allow_missing)
+    return DataSet("epic_kitchens", recordings, (root / "GENERATED.txt").is_file(), benchmark)

@@ -103,7 +103,10 @@ class Task:
 
 
 def make_examples(
-    recordings: Sequence[Recording], task: Task, first_samples: Mapping[str, Seconds] | None = None
+    recordings: Sequence[Recording],
+    task: Task,
+    first_samples: Mapping[str, Seconds] | None = None,
+    every_label: bool = False,
 ) -> tuple[list[Example], dict[str, int]]:
     """The task's examples, and how many were dropped for each reason.
 
@@ -111,15 +114,18 @@ def make_examples(
         recordings: With their labels.
         task: Which questions to ask.
         first_samples: When each recording's streams begin, if streams are used; infinite where it has none.
+        every_label: Keep repeated questions and those with nothing to observe, as a benchmark does.
     """
     wanted = task.wanted(recordings)
-    # Two entries that differ only in their end may ask the very same question.
-    examples = list(dict.fromkeys(example for recording in recordings for example in task.ask(recording, wanted)))
+    examples = [example for recording in recordings for example in task.ask(recording, wanted)]
+    if not every_label:
+        # Two entries that differ only in their end may ask the very same question.
+        examples = list(dict.fromkeys(examples))
     dropped: Counter[str] = Counter()
     if instants := {example for example in examples if example.since is not None and example.time < example.since}:
         dropped["the interval has no length"] = len(instants)
         examples = [example for example in examples if example not in instants]
-    if first_samples is not None:
+    if first_samples is not None and not every_label:
         seen = [example for example in examples if example.time >= first_samples[example.recording]]
         dropped["nothing recorded before the cut-off"] = len(examples) - len(seen)
         examples = seen

@@ -10,7 +10,7 @@ _MOST_NEIGHBOURS = 1 << 24
 
 def commonest(labels: Array, classes: int, count: int) -> Array:
     """The training frequencies, for each of `count` questions."""
-    return np.tile(np.bincount(labels, minlength=classes) / len(labels), (count, 1))
+    return np.tile((np.bincount(labels, minlength=classes) / len(labels)).astype(np.float32), (count, 1))
 
 
 def elapsed_time(times: Times, labels: Array, classes: int, asked: Times) -> Array:
@@ -20,6 +20,9 @@ def elapsed_time(times: Times, labels: Array, classes: int, asked: Times) -> Arr
     times, labels = times[::step], labels[::step]
     neighbours = NearestNeighbors(n_neighbors=round(len(labels) ** 0.5)).fit(times[:, None])
     nearest = labels[neighbours.kneighbors(asked[:, None], return_distance=False)]
-    votes = commonest(labels, classes, len(asked))
-    np.add.at(votes, (np.arange(len(asked))[:, None], nearest), 1)
-    return votes / votes.sum(axis=1, keepdims=True)
+    votes = np.zeros((len(asked), classes), np.float32)
+    np.add.at(votes, (np.arange(len(asked))[:, None], nearest), np.float32(1))
+    # The prior counts as one more neighbour, to settle ties.
+    votes += commonest(labels, classes, 1)
+    votes /= nearest.shape[1] + 1
+    return votes

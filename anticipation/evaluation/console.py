@@ -9,8 +9,10 @@ from rich.table import Table
 from rich.text import Text
 
 from anticipation.evaluation import wording
+from anticipation.evaluation.report.protocol import protocol_table
 
 _MOST_TARGETS = 20
+_MOST_SPACED_COLUMNS = 8
 
 
 def print_scores(metrics: Mapping[str, Any]) -> None:
@@ -19,6 +21,8 @@ def print_scores(metrics: Mapping[str, Any]) -> None:
         header, targets = wording.target_table(metrics)
         notes = [] if metrics["decisions"]["coverage"] else [wording.undecided(metrics["decisions"])]
         print_table("Accuracy by target", ["\n".join(name.rsplit(" ", 1)) for name in header], targets, notes)
+    if "protocol" in metrics:
+        print_table(*protocol_table(metrics))
     setup, headline = metrics["setup"], metrics["headline"]
     other = "balanced_accuracy" if headline == "accuracy" else "accuracy"
     rows = []
@@ -48,7 +52,9 @@ def print_table(
     remarks: Sequence[str] = (),
 ) -> None:
     """Print a table whose first column names its rows, then the notes, then the remarks in colour."""
-    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
+    table = Table(
+        box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=len(header) > _MOST_SPACED_COLUMNS, show_edge=False
+    )
     for position, name in enumerate(header):
         heading = Text("\n").join(map(_text, name.split("\n")))
         table.add_column(heading, justify="right" if position else "left", no_wrap=position > 0, overflow="fold")

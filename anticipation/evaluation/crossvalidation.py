@@ -2,12 +2,17 @@
 
 import json
 import shutil
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 
-from anticipation.core import Array, Example
+from anticipation.core import Array, Example, Seconds
+from anticipation.data.benchmark import Benchmark
+from anticipation.data.examples import cut_off
 from anticipation.data.splits import Fold, Split
 from anticipation.evaluation import baselines
 from anticipation.evaluation.results import Results, Setup, Timeline
@@ -16,10 +21,32 @@ from anticipation.training.method import FitContext, Learner
 
 _PROBABILITIES = ("model", "baseline", "lead", "grid", "ceiling")
 
+_Key = TypeVar("_Key")
+
+
+class _OnDemand(Mapping[_Key, Array]):
+    """Arrays that are fetched each time, since all of them together may not fit in memory.
+
+    Args:
+        names: For each key, the name under which `fetch` finds its array.
+    """
+
+    def __init__(self, names: Mapping[_Key, str], fetch: Callable[[str], Array]) -> None:
+        self._names, self._fetch = names, fetch
+
+    def __getitem__(self, key: _Key) -> Array:
+        return self._fetch(self._names[key])
+
+    def __iter__(self) -> Iterator[_Key]:
+        return iter(self._names)
+
+    def __len__(self) -> int:
+        return len(self._names)
+
 
 @dataclass(frozen=True)
 class FoldOutcome:
-    """What `Fitted` gave for one fold, with probabilities widened to every class of the data set."""
+    """What `Fitted` gave for one fold, with probabilities in float32 and widened to every class of the data set."""
 
     answers: Mapping[str, Array]
     chosen: str | None
@@ -35,9 +62,15 @@ def run_fold(learner: Learner, examples: Sequence[Example], fold: Fold, context:
             np.savez(temporary, notes=json.dumps([outcome.chosen, outcome.curves]), **outcome.answers)  # type: ignore[arg-type]
         shutil.rmtree(context.workspace, ignore_errors=True)
     with np.load(path) as stored:
-        answers = dict(stored)
-    chosen, curves = json.loads(answers.pop("notes").item())
-    return FoldOutcome(answers, chosen, curves)
+        names = {name: name for name in stored if name != "notes"}
+        chosen, curves = json.loads(stored["notes"].item())
+    return FoldOutcome(_OnDemand(names, partial(_stored_array, path)), chosen, curves)
+
+
+def _stored_array(path: Path, name: str) -> Array:
+    with np.load(path) as stored:
+        values: Array = stored[name]
+    return values
 
 
 def _fit_and_answer(learner: Learner, examples: Sequence[Example], fold: Fold, context: FitContext) -> FoldOutcome:
@@ -46,12 +79,12 @@ def _fit_and_answer(learner: Learner, examples: Sequence[Example], fold: Fold, c
     fitted = learner.fit(fold.train, context)
     answers = fitted.answer(fold.test)
     # A class that training never saw can only be missed, and one that is never an answer cannot be right.
-    known = np.isin(fitted.predictor.classes, classes)
-    columns = np.searchsorted(classes, np.array(fitted.predictor.classes)[known])
-    for key, values in answers.items():
-        if key.split("/")[0] in _PROBABILITIES:
-            answers[key] = np.zeros((len(fold.test), len(classes)))
-            answers[key][:, columns] = values[:, known]
+    places = {name: place for place, name in enumerate(fitted.predictor.classes)}
+    columns = np.array([places.get(name, -1) for name in classes.tolist()])
+    for key in answers:
+        if _holds_probabilities(key):
+            answers[key] = np.asarray(answers[key], np.float32).take(columns, axis=1)
+            answers[key][:, columns < 0] = 0
     for key in [key for key in answers if key.startswith("silent/")]:
         answers[key.removeprefix("silent/")][answers.pop(key)] = 0
     training = labels[fold.train], len(classes)
@@ -60,37 +93,64 @@ def _fit_and_answer(learner: Learner, examples: Sequence[Example], fold: Fold, c
     return FoldOutcome(answers, fitted.chosen, fitted.curves)
 
 
-def pool_folds(setup: Setup, examples: Sequence[Example], split: Split, outcomes: Sequence[FoldOutcome]) -> Results:
-    """Put the folds' held-out examples back in the data set's order."""
+def _holds_probabilities(key: str) -> bool:
+    return key.split("/")[0] in _PROBABILITIES
+
+
+def pool_folds(
+    setup: Setup,
+    examples: Sequence[Example],
+    split: Split,
+    outcomes: Sequence[FoldOutcome],
+    benchmark: Benchmark | None = None,
+    first_samples: Mapping[str, Seconds] | None = None,
+) -> Results:
+    """Put the folds' held-out examples back in the data set's order.
+
+    Args:
+        benchmark: If given, whatever was answered before anything was recorded becomes no answer.
+        first_samples: When each recording's streams begin, if streams are used.
+    """
     held_out = np.concatenate([fold.test for fold in split.folds])
     order = np.argsort(held_out)
     rows = held_out[order]
 
-    def pooled(key: str) -> Array:
-        return np.concatenate([outcome.answers[key] for outcome in outcomes])[order]
+    asked, classes = [examples[row] for row in rows], sorted({example.label for example in examples})
 
-    def under(prefix: str, take: Callable[[str], Array] = pooled) -> dict[str, Array]:
-        return {key.removeprefix(prefix): take(key) for key in outcomes[0].answers if key.startswith(prefix)}
+    def pooled(key: str) -> Array:
+        values = np.concatenate([outcome.answers[key] for outcome in outcomes])[order]
+        if benchmark and _holds_probabilities(key):
+            lead = float(key.removeprefix("lead/")) if key.startswith("lead/") else setup.lead
+            values[[cut_off(one.onset, lead) < (first_samples or {}).get(one.recording, 0) for one in asked]] = 0
+        return values
+
+    def names(prefix: str) -> dict[str, str]:
+        return {key.removeprefix(prefix): key for key in outcomes[0].answers if key.startswith(prefix)}
+
+    def under(prefix: str, take: Callable[[str], Array] = pooled) -> Mapping[str, Array]:
+        return _OnDemand(names(prefix), take)
 
     by_fold = {fold.name: outcome for fold, outcome in zip(split.folds, outcomes, strict=True)}
     folds = np.repeat(list(by_fold), [len(fold.test) for fold in split.folds])[order].tolist()
-    references, first = under("baseline/"), by_fold[folds[0]].answers.__getitem__
+    references, first = names("baseline/"), by_fold[folds[0]].answers.__getitem__
     return Results(
         setup,
-        tuple(sorted({example.label for example in examples})),
-        [examples[row] for row in rows],
+        tuple(classes),
+        asked,
         split.groups[rows].tolist(),
         folds,
         pooled("model"),
-        {name: references[name] for name in ("commonest", "elapsed_time")} | references,
-        {float(lead): values for lead, values in under("lead/").items()},
+        _OnDemand({name: references[name] for name in ("commonest", "elapsed_time")} | references, pooled),
+        _OnDemand({float(lead): key for lead, key in names("lead/").items()}, pooled),
         {question: grid for question in ("prediction", "classification") if (grid := under(f"grid/{question}/"))},
         {name: outcome.chosen for name, outcome in by_fold.items() if outcome.chosen},
         {name: outcome.curves for name, outcome in by_fold.items() if outcome.curves},
-        under("embedding/", first),
+        dict(under("embedding/", first)),
         under("ceiling/"),
-        under("detail/"),
+        dict(under("detail/")),
         _timeline(under("timeline/", first)),
+        benchmark,
+        {fold.name: np.isin(classes, [examples[row].label for row in fold.train]) for fold in split.folds if benchmark},
     )
 
 

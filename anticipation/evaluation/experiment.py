@@ -2,7 +2,7 @@
 
 import shutil
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -79,9 +79,17 @@ class Job:
         self._experiment = experiment
         recordings, task = experiment.data.recordings, experiment.task
         first_samples = {name: store.extent(name)[0] for name in store.recordings} if store.streams else None
-        examples, self._dropped = make_examples(recordings, task, first_samples)
+        self._benchmark = experiment.data.benchmark if task.name == "onset" else None
+        self._first_samples = first_samples
+        examples, self._dropped = make_examples(recordings, task, first_samples, every_label=bool(self._benchmark))
         require_enough(examples, self._dropped, recordings, task)
-        self.split = make_split(experiment.split, examples, recordings, task, experiment.seed)
+        split = make_split(experiment.split, examples, recordings, task, experiment.seed)
+        # A benchmark keeps the examples that have nothing to observe. They are scored, but teach nothing.
+        self._teaching = np.flatnonzero([not first_samples or e.time >= first_samples[e.recording] for e in examples])
+        folds = tuple(replace(fold, train=np.intersect1d(fold.train, self._teaching)) for fold in split.folds)
+        if empty := next((fold for fold in folds if not len(fold.train)), None):
+            raise InputError(f"No recording that fold {empty.name!r} trains on has a stream. Add some, or set split=.")
+        self.split = replace(split, folds=folds)
         scored = task.anticipates and experiment.leads and self.split.folds
         leads = tuple(sorted({float(lead) for lead in (*experiment.leads, task.lead)})) if scored else ()
         self.problem = Problem(recordings, task, examples, store, leads)
@@ -111,9 +119,10 @@ class Job:
             if outcomes:
                 from anticipation.evaluation.records import write_run
 
-                results = pool_folds(self._setup(learner.features, learner.missing), examples, self.split, outcomes)
+                setup = self._setup(learner.features, learner.missing)
+                results = pool_folds(setup, examples, self.split, outcomes, self._benchmark, self._first_samples)
                 scored = results, write_run(folder.path, results)
-            final = learner.fit(np.arange(len(examples)), context(len(outcomes), "all", folder.path))
+            final = learner.fit(self._teaching, context(len(outcomes), "all", folder.path))
         summary = {"experiment": experiment.name, "data": experiment.data.name, "generated": experiment.data.generated}
         scores = {key: scored[1][key] for key in ("examples", "accuracy", "balanced_accuracy")} if scored else {}
         store = self.problem.store

@@ -1,11 +1,13 @@
 """Probabilities boiled down to the few numbers per example that every score needs."""
 
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from anticipation.core import Array
+from anticipation.core import Array, Example
 from anticipation.evaluation.results import Results
 
 MODEL = "model"
@@ -19,6 +21,7 @@ Where there was none, `predicted` is `NO_ANSWER`, no k reaches the true class, a
 """
 
 _CELLS_PER_PASS = 1 << 18
+_NEVER = np.iinfo(np.int32).max
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,24 +51,53 @@ def outcomes_of(results: Results) -> Outcomes:
     """Judge the model, its baselines, its other leads and its grid of probes."""
     index = {name: position for position, name in enumerate(results.classes)}
     truth = np.array([index[example.label] for example in results.examples], dtype=np.int32)
-    probabilities = {
-        MODEL: results.probabilities,
-        **{f"baseline/{name}": values for name, values in results.baselines.items()},
-        **{f"ceiling/{name}": values for name, values in results.ceilings.items()},
-        **{f"lead/{lead}": results.leads[lead] for lead in sorted(results.leads)},
-        **{
-            f"grid/{question}/{probe}": values
-            for question, probes in results.grid.items()
-            for probe, values in probes.items()
-        },
-    }
+    own = np.arange(len(index))
     return Outcomes(
         classes=tuple(results.classes),
         truth=truth,
-        examples=np.array([f"{e.recording}|{e.onset:.6f}|{e.time:.6f}|{e.label}" for e in results.examples]),
+        examples=np.array(list(_identities(results.examples))),
         groups=np.array(results.groups, dtype=str),
-        answers={name: judge(values, truth) for name, values in probabilities.items()},
+        answers={
+            name: miss_untrained(judge(values, truth), results, truth, own)
+            for name, values in probabilities_of(results)
+        },
     )
+
+
+def probabilities_of(results: Results, *kinds: str) -> Iterator[tuple[str, Array]]:
+    """Yield the model's array, then those of these kinds or of all, under their names in `Outcomes.answers`."""
+    yield MODEL, results.probabilities
+    families: dict[str, Mapping[Any, Array]] = {
+        "baseline": results.baselines,
+        "ceiling": results.ceilings,
+        "lead": results.leads,
+        **{f"grid/{question}": probes for question, probes in results.grid.items()},
+    }
+    for kind, family in families.items():
+        if not kinds or kind in kinds:
+            for name in sorted(family) if kind == "lead" else family:
+                yield f"{kind}/{name}", family[name]
+
+
+def miss_untrained(answers: Array, results: Results, truth: Array, of_class: Array) -> Array:
+    """Deny the luck of a tie at zero to whatever the example's fold did not train on, where the results tell.
+
+    Args:
+        truth: Indices into the results' classes.
+        of_class: What each of those classes counts as in `answers`.
+    """
+    folds = np.array(results.folds)
+    for fold, trained in results.trained.items():
+        answers["ahead"][(folds == fold) & ~np.isin(of_class[truth], of_class[trained])] = _NEVER
+    return answers
+
+
+def _identities(examples: Sequence[Example]) -> Iterator[str]:
+    seen: Counter[str] = Counter()
+    for example in examples:
+        text = f"{example.recording}|{example.onset:.6f}|{example.time:.6f}|{example.label}"
+        yield f"{text}|{seen[text]}" if seen[text] else text
+        seen[text] += 1
 
 
 def judge(probabilities: Array, truth: Array) -> Array:
@@ -103,7 +135,7 @@ def _judge_rows(probabilities: Array, truth: Array, draws: Array, answers: Array
     answers["predicted"], answers["confidence"], answers["truth_probability"] = predicted, confidence, own
     answers["ahead"] = np.count_nonzero(probabilities > own[:, None], axis=1) + lost_draw
     answers["tied"] = np.where(right, 1, np.count_nonzero(probabilities == own[:, None], axis=1) - lost_draw)
-    answers[confidence == 0] = NO_ANSWER, 0, 1 / probabilities.shape[1], probabilities.shape[1], 1
+    answers[confidence == 0] = NO_ANSWER, 0, 1 / probabilities.shape[1], _NEVER, 1
 
 
 def within_top(answers: Array, k: int) -> Array:

@@ -17,6 +17,7 @@ from anticipation.evaluation import wording
 from anticipation.evaluation.findings import findings
 from anticipation.evaluation.metrics import Scorer, accuracy_by
 from anticipation.evaluation.outcomes import MODEL, Outcomes, outcomes_of
+from anticipation.evaluation.protocol import protocol_scores
 from anticipation.evaluation.report.page import Section
 from anticipation.evaluation.report.run import write_run_page
 from anticipation.evaluation.results import Results
@@ -79,6 +80,7 @@ def _metrics(results: Results, outcomes: Outcomes) -> dict[str, Any]:
         "remarks": wording.remarks(overview, setup),
         "dropped": dropped,
         "missing": missing,
+        **protocol_scores(results, outcomes),
         **scorer.details(),
         **findings(results, outcomes),
         "per_group": {} if results.setup.unit == "example" else accuracy_by(outcomes.groups, model),

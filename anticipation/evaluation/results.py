@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from anticipation.core import Array, Example, Seconds
+from anticipation.data.benchmark import Benchmark
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,7 +56,8 @@ class Timeline:
 class Results:
     """Held-out probabilities, each of shape (examples, classes) and in the order of `examples`.
 
-    A row of zeros is no answer, which every score counts as a miss.
+    A row of zeros is no answer, which every score counts as a miss. After a cross-validation the mappings read each
+    array from the run's `work` folder when it is asked for, so take them one at a time.
 
     Attributes:
         groups: The independent unit of each example, which intervals and tests resample.
@@ -71,6 +73,8 @@ class Results:
         details: A number per example. `threshold` is the probability from which its answer counts as decided, and
             `notice` how long before the onset that answer was given. Each brings its own figures and section.
         timeline: One held-out recording, to be drawn.
+        benchmark: The protocol to score by as well, if any.
+        trained: By fold, which of the classes it trained on. Given with a benchmark.
     """
 
     setup: Setup
@@ -88,3 +92,5 @@ class Results:
     ceilings: Mapping[str, Array] = field(default_factory=dict)
     details: Mapping[str, Array] = field(default_factory=dict)
     timeline: Timeline | None = None
+    benchmark: Benchmark | None = None
+    trained: Mapping[str, Array] = field(default_factory=dict)

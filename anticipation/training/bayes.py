@@ -7,7 +7,7 @@ import numpy as np
 
 from anticipation.core import Array, InputError, suggestion
 from anticipation.data.cells import folded, identifier
-from anticipation.data.examples import spelling_key
+from anticipation.data.examples import cut_off, spelling_key
 from anticipation.features.given import CLOCK, DIARY, Clock, Diary
 from anticipation.features.sources import Source
 from anticipation.predictors.attributes import ABSENT, BUILT_IN, Attributes, steps_back
@@ -40,7 +40,7 @@ class BayesMethod:
     threshold: float = 0.8
 
     label = "naive_bayes"
-    tasks = ("next_activity",)
+    tasks = ("next_activity", "onset")
 
     def __post_init__(self) -> None:
         names = tuple(
@@ -137,7 +137,7 @@ def fit_naive_bayes(codes: Array, labels: Array, sizes: Sequence[int], alpha: fl
 def _frequencies(values: Array, labels: Array, size: int) -> Array:
     """Of the classes after each value, and last after `ABSENT`. The prior counts once, to settle ties."""
     counts = np.pad(_counts(values, labels, size), [(0, 1), (0, 0)]) + np.bincount(labels) / len(labels)
-    return counts / counts.sum(axis=1, keepdims=True)
+    return (counts / counts.sum(axis=1, keepdims=True)).astype(np.float32)
 
 
 @dataclass(frozen=True)
@@ -149,7 +149,8 @@ class Routine:
 
     def probabilities(self, logbook: Logbook, entries: Array) -> Array:
         """What the predictor says after each of these entries."""
-        return self.predictor.bayes.probabilities(np.ascontiguousarray(logbook.codes[entries, : -len(BASELINES)]))
+        codes = np.ascontiguousarray(logbook.codes[entries, : -len(BASELINES)])
+        return self.predictor.bayes.probabilities(codes).astype(np.float32)
 
     def answers(self, logbook: Logbook, questions: Questions, rows: Array) -> dict[str, Array]:
         """What `Fitted.answer` gives for the examples at these positions."""
@@ -196,6 +197,10 @@ class BayesLearner:
         def answer(test: Array) -> dict[str, Array]:
             shown, truth = true_lane(self._problem, test)
             until = questions.onsets[questions.members[shown]].max()
-            return routine.answers(logbook, questions, test) | truth | routine.lanes(logbook, shown, until)
+            answers = routine.answers(logbook, questions, test) | truth | routine.lanes(logbook, shown, until)
+            for lead in self._problem.leads:
+                entries = logbook.standing(test, np.array([cut_off(onset, lead) for onset in questions.onsets[test]]))
+                answers |= {f"lead/{lead}": routine.probabilities(logbook, entries), f"silent/lead/{lead}": entries < 0}
+            return answers
 
         return Fitted(routine.predictor, answer)

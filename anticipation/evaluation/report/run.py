@@ -13,6 +13,7 @@ from anticipation.evaluation.projection import project
 from anticipation.evaluation.report import cells, figures
 from anticipation.evaluation.report.findings import finding_sections
 from anticipation.evaluation.report.page import Block, Cell, Headline, Remark, Section, Table, write_page
+from anticipation.evaluation.report.protocol import protocol_sections
 from anticipation.evaluation.results import Results
 from anticipation.evaluation.wording import counted, percent
 
@@ -35,6 +36,7 @@ def write_run_page(
         " \N{MIDDLE DOT} ".join([wording.question(setup), wording.modalities(setup), f"split: {setup['split']}"]),
         [
             _result(metrics),
+            *protocol_sections(metrics),
             _all_scores(metrics),
             *finding_sections(results, outcomes, metrics),
             *sections,

@@ -33,6 +33,12 @@ def explain(error: BaseException) -> str | None:
         if getattr(cause, "errno", None) in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG) or "No space left" in str(cause):
             return "The disk is full. Free some space and run the same command again: finished work is kept."
         cause = cause.__cause__ or cause.__context__
+    if type(error).__module__.startswith("submitit"):
+        if "timed-out" in str(error):
+            return "The job ran out of time too often. Raise hydra.launcher.timeout_min or max_num_timeout."
+        return f"The jobs could not be submitted: {str(error).strip()}"
+    if isinstance(error, RuntimeError) and 'detect "srun"' in str(error):
+        return "Slurm's commands are not on this machine. Run this on the cluster, or use hydra/launcher=joblib."
     if isinstance(error, OSError) and error.filename:
         return f"{error.filename}: {error.strerror}."
     return None
@@ -60,6 +66,8 @@ def is_sweep(arguments: Sequence[str]) -> bool:
 def launch(config_name: str, job: Callable[[Any], None], arguments: Sequence[str]) -> None:
     """Compose the settings from `conf/` and the command line, and call `job` once for each combination."""
     import hydra
+    from hydra.core.utils import env_override
+    from hydra.errors import HydraException
 
     from anticipation.commands.overrides import CONF, prepare
 
@@ -68,4 +76,9 @@ def launch(config_name: str, job: Callable[[Any], None], arguments: Sequence[str
     show_notices()
     with plain_errors():
         sys.argv = [Path(sys.argv[0]).name, *prepare(config_name, arguments, is_sweep(arguments))]
-        hydra.main(str(CONF), config_name, version_base="1.3")(job)()
+        try:
+            # Otherwise Hydra prints a launcher's errors itself, with their tracebacks.
+            with env_override({"HYDRA_FULL_ERROR": "1"}):
+                hydra.main(str(CONF), config_name, version_base="1.3")(job)()
+        except HydraException as error:
+            raise InputError(f"The settings cannot be composed: {error} {error.__cause__ or ''}") from error

@@ -4,6 +4,7 @@ import inspect
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from difflib import get_close_matches
+from importlib.util import find_spec
 from itertools import pairwise, product
 from pathlib import Path
 from typing import Any
@@ -11,8 +12,8 @@ from typing import Any
 from hydra import compose, initialize_config_dir
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Quote, QuotedString
-from hydra.errors import HydraException
-from omegaconf import OmegaConf
+from hydra.errors import HydraException, MissingConfigException
+from omegaconf import DictConfig, OmegaConf
 from yaml import YAMLError
 
 from anticipation.core import InputError, suggestion
@@ -24,11 +25,14 @@ _PATHS = {
     *("data.root", "cache_dir", "backbone.weights", "runs", "model", "output", "database", "root"),
     *("hydra.run.dir", "hydra.sweep.dir"),
 }
+_EXPERIMENTS = ("config", "extract")
 _GROUPS = {
-    "config": {"experiment", "data", "task", "probe", "backbone", "logger"},
+    **{name: {"experiment", "data", "task", "probe", "backbone", "logger"} for name in _EXPERIMENTS},
     "predict": {"data"},
     "check": {"data"},
 }
+_LAUNCHER = "hydra/launcher"
+_MOST_TIMEOUTS = 20
 _CONFIG_DIR = ("-cd", "--config-dir")
 _ASSIGNMENT = re.compile(r"(\+{0,2})([^=\s~-][^=]*)=(.*)", re.DOTALL)
 
@@ -73,22 +77,64 @@ def _choices(key: str, value: str, folders: Sequence[Path]) -> list[str]:
     return chosen
 
 
+def _config_folders(flags: Sequence[str]) -> list[Path]:
+    """The package's folder of settings, and any of the user's."""
+    words = [part for flag in flags for part in (flag.split("=", 1) if flag.startswith("--") else [flag])]
+    given = [Path(value) for flag, value in pairwise(words) if flag in _CONFIG_DIR]
+    if missing := next((folder for folder in given if not folder.is_dir()), None):
+        raise InputError(f"--config-dir names {missing}, which is not a folder.")
+    return [CONF, *given]
+
+
+def _compose(config_name: str, overrides: Sequence[str], folders: Sequence[Path], hydra: bool = False) -> DictConfig:
+    search_path = [f"hydra.searchpath=[{quoted(f'file://{folder.resolve()}')}]" for folder in folders[1:]]
+    try:
+        with initialize_config_dir(str(CONF), version_base="1.3"):
+            return compose(config_name, [*overrides, *search_path], return_hydra_config=hydra)
+    except (HydraException, YAMLError) as error:
+        raise InputError(f"The settings cannot be composed: {error}") from error
+
+
 def _known_keys(config_name: str, groups: Mapping[str, Sequence[str]], folders: Sequence[Path]) -> set[str]:
     keys: set[str] = set()
-    with initialize_config_dir(str(CONF), version_base="1.3"):
-        # The options of these two groups differ in their keys; those of the others do not.
-        varied = {group: groups[group] for group in ("experiment", "data", "logger") if group in groups}
-        for choice in product(*varied.values()):
-            overrides = [
-                f"{'+' * (group == 'experiment')}{group}={name}" for group, name in zip(varied, choice, strict=True)
-            ]
-            overrides += [f"hydra.searchpath=[{quoted(f'file://{folder.resolve()}')}]" for folder in folders[1:]]
-            try:
-                settings = OmegaConf.to_container(compose(config_name, overrides))
-            except (HydraException, YAMLError) as error:
-                raise InputError(f"The settings cannot be composed: {error}") from error
-            keys |= {key for key, _ in flatten(settings)}  # type: ignore[arg-type]
+    # The options of these groups differ in their keys; those of the others do not.
+    varied = {group: groups[group] for group in ("experiment", "data", "logger") if group in groups}
+    for choice in product(*varied.values()):
+        overrides = [
+            f"{'+' * (group == 'experiment')}{group}={name}" for group, name in zip(varied, choice, strict=True)
+        ]
+        settings = OmegaConf.to_container(_compose(config_name, overrides, folders))
+        keys |= {key for key, _ in flatten(settings)}  # type: ignore[arg-type]
     return keys
+
+
+def _launcher_defaults(typed: Mapping[str, str], folders: Sequence[Path], sweep: bool) -> dict[str, str]:
+    """Check the launcher and its settings, and give those that this package sets otherwise than Hydra."""
+    given = {key.split(".")[2]: value for key, value in typed.items() if key.startswith("hydra.launcher.")}
+    if _LAUNCHER not in typed and not given:
+        return {}
+    name = typed.get(_LAUNCHER, "basic")
+    try:
+        offered = _compose("config", [f"{_LAUNCHER}={name}"], folders, hydra=True).hydra.launcher
+    except InputError as error:
+        if not isinstance(missing := error.__cause__, MissingConfigException):
+            raise
+        if "submitit" in str(missing.missing_cfg_file) and not find_spec("submitit"):
+            raise InputError("This launcher needs an extra. In the clone, run: pip install '.[cluster]'") from None
+        raise InputError(f"There is no launcher {name!r}. {suggestion(name, missing.options or ())}") from None
+    if not sweep:
+        raise InputError("Add -m: Hydra uses a launcher only in a sweep, which may be of one job.")
+    for key, value in given.items():
+        if key not in set(offered):
+            remedy = suggestion(key, set(offered) - {"_target_"}) if name != "basic" else f"Give {_LAUNCHER}= too."
+            raise InputError(f"The launcher {name} has no setting {key!r}. {remedy}")
+        if key in ("nodes", "tasks_per_node") and value != "1":
+            raise InputError(
+                f"Leave out hydra.launcher.{key}: a job is one task on one machine. "
+                "For several GPUs, give hydra.launcher.gpus_per_node=N trainer.devices=N."
+            )
+    # Hydra gives up on a job that runs out of time, since it cannot know that these carry on.
+    return {"hydra.launcher.max_num_timeout": str(_MOST_TIMEOUTS)} if offered.get("max_num_timeout") == 0 else {}
 
 
 def _is_trainer_argument(name: str) -> bool:
@@ -111,8 +157,9 @@ def prepare(config_name: str, arguments: Sequence[str], sweep: bool) -> list[str
             takes_value = argument in ("-c", "--cfg", "-p", "--package", "-i", "--info", *_CONFIG_DIR)
         else:
             raise InputError(f"{argument!r} is not a setting. Write KEY=VALUE, in quotes if it has a space.")
-    folders = [CONF, *(Path(value) for flag, value in pairwise(flags) if flag in _CONFIG_DIR)]
-    if config_name == "config":
+    folders = _config_folders(flags)
+    typed |= {key: value for key, value in _launcher_defaults(typed, folders, sweep).items() if key not in typed}
+    if config_name in _EXPERIMENTS:
         typed = {"experiment": "baseline", **({"data": "folder"} if "data.root" in typed else {}), **typed}
     offered = _GROUPS.get(config_name, set())
     groups = {key: _choices(key, value, folders) for key, value in typed.items() if key in offered}
@@ -145,8 +192,9 @@ def prepare(config_name: str, arguments: Sequence[str], sweep: bool) -> list[str
     return [*overrides, *flags]
 
 
-def single_choices(overrides: Sequence[str]) -> list[str]:
-    """The settings of a sweep's first job, from what `prepare` gave."""
+def first_job(config_name: str, arguments: Sequence[str]) -> DictConfig:
+    """The settings of the first job of a sweep."""
+    overrides = prepare(config_name, arguments, sweep=True)
     settings = [word for word in overrides if _ASSIGNMENT.fullmatch(word) and not word.lstrip("+").startswith("hydra")]
     firsts = []
     for word, parsed in zip(settings, OverridesParser.create().parse_overrides(settings), strict=True):
@@ -156,4 +204,4 @@ def single_choices(overrides: Sequence[str]) -> list[str]:
             else word
         )
         firsts.append("+" * (parsed.is_add() and parsed.is_sweep_override()) + first)
-    return firsts
+    return _compose(config_name, firsts, _config_folders(overrides))

@@ -3,18 +3,17 @@
 usage: python -m anticipation.study [KEY=VALUE ...]
 
 It sweeps baseline, siamese_mlp and siamese_cnn over every subset of the data set's streams, or of modalities=.
-It takes the settings of train. hydra/launcher=joblib runs the jobs side by side.
+It takes the settings of train. hydra/launcher=joblib or submitit_slurm runs the jobs side by side.
 Running it again does only what is missing.
 """
 
 from collections.abc import Sequence
 from itertools import combinations
 
-from hydra import compose, initialize_config_dir
-
 from anticipation.commands import train
 from anticipation.commands.building import build, cache_folder, setting
-from anticipation.commands.overrides import CONF, prepare, quoted, single_choices
+from anticipation.commands.overrides import first_job, quoted
+from anticipation.commands.sweeps import require_success, sweep
 from anticipation.core import InputError
 from anticipation.evaluation.summary import summarize
 from anticipation.features.sources import choose_streams
@@ -24,9 +23,7 @@ _MOST_STREAMS = 6
 
 def main(arguments: Sequence[str]) -> None:
     """Sweep, then report on whatever finished."""
-    overrides = single_choices(prepare("config", arguments, sweep=True))
-    with initialize_config_dir(str(CONF), version_base="1.3"):
-        config = compose("config", overrides)
+    config = first_job("config", arguments)
     recordings = build(config.data, cache_dir=cache_folder(config)).recordings
     streams = choose_streams(recordings, setting(config, "modalities", tuple[str, ...] | None))
     if not 0 < len(streams) <= _MOST_STREAMS:
@@ -35,8 +32,8 @@ def main(arguments: Sequence[str]) -> None:
         )
     subsets = [subset for size in range(len(streams)) for subset in combinations(streams, size + 1)]
     modalities = ",".join(f"[{','.join(map(quoted, subset))}]" for subset in subsets)
-    sweep = ["+experiment=baseline,siamese_mlp,siamese_cnn", *arguments, f"modalities={modalities}"]
-    home, failures = train.sweep(sweep)
+    grid = ["+experiment=baseline,siamese_mlp,siamese_cnn", *arguments, f"modalities={modalities}"]
+    home, failures = sweep("config", train.job, grid)
     if any(home.glob("*/metrics.json")):
         summarize(home)
-    train.require_success(failures)
+    require_success(failures)

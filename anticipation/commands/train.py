@@ -2,9 +2,10 @@
 
 usage: python -m anticipation.train +experiment=NAME [KEY=VALUE ...] [-m]
 
-  +experiment=  baseline, siamese_cnn, siamese_mlp, frame_cnn, st_cnn, idt, st_cnn_idt, st_cnn_idt_paper,
-                bayes, bayes_chain
-  data=         demo (generated; the default), folder, stanford_ecm, daily_living, hapt, daily_demo, database
+  +experiment=  forecaster, baseline, siamese_cnn, siamese_mlp, frame_cnn, st_cnn, idt, st_cnn_idt,
+                st_cnn_idt_paper, bayes, bayes_chain
+  data=         demo (generated; the default), folder, stanford_ecm, daily_living, hapt, epic_kitchens,
+                daily_demo, database
   data.root=    a manifest, a folder that holds recordings.csv, or an activity database
   modalities=   such as [video,acceleration]; by default all
   task=         transition, onset, recognition, next_activity; task.lead and task.gap in seconds
@@ -12,17 +13,16 @@ usage: python -m anticipation.train +experiment=NAME [KEY=VALUE ...] [-m]
   probe=        svm_linear, svm_rbf, knn, logistic, auto
   backbone=     mobilenet, googlenet, vgg16, inception_v3, resnet18, dinov2
   logger=       csv, wandb
-  seed=, cache_dir=, trainer.max_epochs=, hydra.run.dir=
+  seed=, cache_dir=, trainer.max_epochs=, trainer.devices=, hydra.run.dir=
 
--m sweeps over values separated by commas. --cfg job prints every setting.
+-m sweeps over values separated by commas; hydra/launcher=joblib or submitit_slurm runs the jobs side by side.
+--cfg job prints every setting.
 Running a command again carries on where it stopped.
 """
 
 import json
 import logging
 import shlex
-import sys
-import traceback
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from functools import partial
@@ -30,14 +30,13 @@ from pathlib import Path
 from typing import Any
 
 from hydra.core.hydra_config import HydraConfig
-from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 
 import anticipation
 from anticipation.commands.building import build, cache_folder, setting
-from anticipation.commands.launch import explain, is_sweep, launch, plain_errors, show_notices
-from anticipation.commands.overrides import flatten, quoted
-from anticipation.core import InputError
+from anticipation.commands.launch import is_sweep, launch, plain_errors, show_notices
+from anticipation.commands.overrides import flatten
+from anticipation.commands.sweeps import in_sweep, record_failure, require_success, sweep
 from anticipation.data.splits import SplitName
 from anticipation.evaluation.experiment import Experiment, Job, open_store
 from anticipation.evaluation.runs import FAILED, claim, digest, folder_name, labels_digest, streams_digest
@@ -45,10 +44,11 @@ from anticipation.features.cache import recipe_key
 from anticipation.features.extractor import Extractor
 from anticipation.features.store import FeatureStore
 from anticipation.files import published
+from anticipation.training.ranks import require_supported
 
 logger = logging.getLogger(__name__)
 
-_ONLY_WHERE_OR_HOW_FAST = ("data.root", "data.url", "trainer.accelerator", "trainer.devices", "trainer.strategy")
+_ONLY_WHERE_OR_HOW_FAST = ("data.root", "data.url", "trainer.accelerator", "trainer.strategy")
 
 
 def video_extractor(config: DictConfig, stream: str) -> Extractor:
@@ -91,6 +91,7 @@ def _train(
     seed, leads = setting(config, "seed", int), setting(config, "leads", tuple[float, ...])
     packed = setting(config, "pack_backbone", bool)
     trainer = {key: value for key, value in plain["trainer"].items() if value is not None}
+    require_supported(trainer)
     data, method, store = open_data(config)
     settings = _settings(plain, store)
     job = Job(Experiment(config.name, data, task, method, split, leads, seed, trainer, packed, settings), store)
@@ -129,7 +130,7 @@ def job(config: DictConfig) -> None:
     """Run one combination of settings. In a sweep, its failure is recorded and stops no other."""
     show_notices()
     hydra = HydraConfig.get()
-    sweeping = hydra.mode == RunMode.MULTIRUN
+    sweeping = in_sweep()
     home = Path(hydra.runtime.output_dir)
     exact = (
         home != Path(hydra.sweep.dir).absolute()
@@ -152,49 +153,16 @@ def job(config: DictConfig) -> None:
                     config, plain, claimed[0], exact, Path(hydra.sweep.dir).name if sweeping else None, stack, claimed
                 )
         except Exception as error:
-            reason = explain(error)
             if sweeping or len(claimed) > 1:
-                _record_failure(
-                    claimed[-1], " ".join(hydra.overrides.task), reason or f"{type(error).__name__}: {error}"
-                )
+                record_failure(claimed[-1], error)
             if not sweeping:
                 raise
-            logger.error("This job failed: %s", reason or traceback.format_exc())
-
-
-def _record_failure(folder: Path, overrides: str, reason: str) -> None:
-    try:
-        with published(folder / FAILED) as temporary:
-            temporary.write_text(f"{' '.join(reason.split())} ({overrides})\n", encoding="utf-8")
-    except OSError:
-        # With no room even for this note, every other job would fail too.
-        sys.exit(f"Error: {reason}")
-
-
-def sweep(arguments: Sequence[str]) -> tuple[Path, list[Path]]:
-    """Run every combination of the settings, and give the sweep's folder and the notes of the jobs that failed."""
-    given = [word.partition("=")[2] for word in arguments if word.startswith("hydra.sweep.dir=")]
-    # The same sweep comes back to the same folder, however its jobs are launched.
-    grid = sorted(word for word in arguments if not word.lstrip("+").startswith(("hydra", "-")))
-    home = Path(given[-1].strip("'\"") if given else f"outputs/sweep-{digest(grid)[:8]}").expanduser()
-    earlier = {note: note.stat().st_mtime_ns for note in home.glob(f"**/{FAILED}")}
-    launch("config", job, [*arguments, f"hydra.sweep.dir={quoted(str(home))}", "--multirun"])
-    return home, [note for note in sorted(home.glob(f"**/{FAILED}")) if note.stat().st_mtime_ns != earlier.get(note)]
-
-
-def require_success(failures: Sequence[Path]) -> None:
-    """List the failed jobs of a sweep, and exit, if there are any."""
-    if failures:
-        lines = [f"  {note.parent.name}: {note.read_text('utf-8').strip()}" for note in failures]
-        raise InputError(
-            "\n".join([f"{len(lines)} of the jobs failed. The same command tries only those again.", *lines])
-        )
 
 
 def main(arguments: Sequence[str]) -> None:
     """Run the job or the sweep."""
     if not is_sweep(arguments):
         return launch("config", job, arguments)
-    home, failures = sweep(arguments)
+    home, failures = sweep("config", job, arguments)
     print(f"Compare the runs with: python -m anticipation.report {shlex.quote(f'runs={home}')}")
     require_success(failures)

@@ -1,6 +1,7 @@
 """Run folders: finding a job's own, and knowing whether it is finished."""
 
 import json
+import logging
 import re
 import shutil
 from collections.abc import Iterator, Sequence
@@ -11,11 +12,13 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock
+from filelock import FileLock, Timeout
 
 from anticipation.core import InputError, Recording
 from anticipation.features.cache import source_key
 from anticipation.files import published
+
+logger = logging.getLogger(__name__)
 
 FINISHED = "finished.json"
 FAILED = "failed.txt"
@@ -96,6 +99,21 @@ class RunFolder:
 
 
 @contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    """The system lets go of this lock when its process dies, so a requeued job never waits for its former self."""
+    lock = FileLock(folder / ".lock")
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        logger.info("Waiting for the job that is running in %s", folder)
+        lock.acquire()
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+@contextmanager
 def claim(path: Path, identity: str, exact: bool) -> Iterator[RunFolder]:
     """Hold the folder for the job with this identity: its own if it has run before, and never another's.
 
@@ -107,7 +125,7 @@ def claim(path: Path, identity: str, exact: bool) -> Iterator[RunFolder]:
     for attempt in count(1):
         folder = path if attempt == 1 else path.with_name(f"{path.name}-{attempt}")
         folder.mkdir(parents=True, exist_ok=True)
-        with FileLock(folder / ".lock"):
+        with _locked(folder):
             marker = folder / _IDENTITY
             if not any((folder / name).exists() for name in _OUTPUTS):
                 with published(marker) as temporary:

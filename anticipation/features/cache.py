@@ -24,7 +24,7 @@ from anticipation.files import fingerprint, new_hdf5, published
 logger = logging.getLogger(__name__)
 
 # Raise this whenever an extractor's numbers change while its recipe does not.
-_VERSION = 1
+_VERSION = 2
 # A file is closed at this size or age, which bounds both memory and what a kill can lose.
 _FILE_BYTES = 64 << 20
 _FILE_SECONDS = 30

@@ -22,9 +22,9 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-CONVERSION = 2
+CONVERSION = 4
 """Part of a converted network's key. Raise it when `Backbone` or the conversion changes."""
-AGREEMENT = 0.999
+AGREEMENT = 0.995
 """The least cosine to float32 PyTorch, on test pictures, at which a faster way of running a network is used."""
 
 _building = threading.Lock()

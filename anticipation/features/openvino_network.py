@@ -20,6 +20,7 @@ import numpy as np
 
 from anticipation.core import Array
 from anticipation.data.video_file import thread_limit
+from anticipation.features.rounding import round_convolutions
 from anticipation.features.winograd import rewrite_convolutions
 from anticipation.files import published
 
@@ -66,7 +67,8 @@ class OpenVinoNetwork:
         """From uint8 RGB frames (n, size, size, 3) to float32 (n, width)."""
         embeddings = np.empty((len(frames), self.width), np.float32)
         with self._running:
-            requests = self._compiled(side_by_side=len(frames) > 2)
+            # Sharing a frame among cores may reorder its sums, which bfloat16 would magnify: live would then differ.
+            requests = self._compiled(side_by_side=len(frames) > 2 or self._precision == "bf16")
             try:
                 for number in range(len(frames) + len(requests)):
                     request, finished = requests[number % len(requests)], number - len(requests)
@@ -86,8 +88,9 @@ class OpenVinoNetwork:
     def _compiled(self, side_by_side: bool) -> list[Any]:
         """Many frames go fastest a frame to a core, and a lone frame spread over all of them."""
         if side_by_side not in self._requests:
+            threads = thread_limit() or _core.get_property("CPU", "RANGE_FOR_STREAMS")[1]
             settings = {
-                "PERFORMANCE_HINT": "THROUGHPUT" if side_by_side else "LATENCY",
+                "NUM_STREAMS": threads if side_by_side else 1,
                 "INFERENCE_PRECISION_HINT": self._precision,
                 "INFERENCE_NUM_THREADS": thread_limit(),
                 # Parallel jobs would all pin themselves to the same cores.
@@ -129,6 +132,10 @@ class Conversion:
         frames.set_element_type(ov.Type.u8)
         frames.set_partial_shape(ov.PartialShape(list(example.shape)))
         model.validate_nodes_and_infer_types()
+        passes = import_module("openvino.passes")
+        folding = passes.Manager()
+        folding.register_pass(passes.ConstantFolding())
+        folding.run_passes(model)
         return cls(model, expected)
 
     @classmethod
@@ -155,10 +162,13 @@ class Conversion:
 
     def networks(self, reduced: bool) -> Iterator[OpenVinoNetwork]:
         """The ways to run the graph on this processor, fastest first. `reduced` allows bfloat16."""
+        ops = import_module("openvino.opset13")
         if reduced and "BF16" in _core.get_property("CPU", "OPTIMIZATION_CAPABILITIES"):
-            yield OpenVinoNetwork(self.model, "bf16")
+            model = self.model.clone()
+            round_convolutions(model, ops)
+            yield OpenVinoNetwork(model, "bf16")
         model = self.model.clone()
         # OpenVINO has other kernels on Arm, where the rewrite is not known to gain.
         if platform.machine() in ("x86_64", "AMD64"):
-            rewrite_convolutions(model, import_module("openvino.opset13"))
+            rewrite_convolutions(model, ops)
         yield OpenVinoNetwork(model, "f32")

@@ -22,6 +22,7 @@ from anticipation.features import inference
 from anticipation.features.backbones import Backbone
 from anticipation.features.extractor import run_extractor, tick_times
 from anticipation.features.frames import DEFAULT_BACKBONE, FrameEmbeddings, frame_embeddings, scale_frame
+from anticipation.features.rounding import keeping_sums, round_convolutions
 
 needs_openvino = pytest.mark.skipif(not find_spec("openvino"), reason="OpenVINO has no wheels for this platform")
 EXTRACTOR = FrameEmbeddings("video", size=96, precision="float32")
@@ -255,7 +256,7 @@ def test_lower_precision_is_used_only_where_it_agrees(tiny, monkeypatch):
         assert replace(tiny, precision=precision)._network()._precision == chosen, error
 
 
-def test_the_test_pictures_show_that_mobilenet_does_not_bear_bfloat16():
+def test_the_test_pictures_show_that_mobilenet_does_not_bear_plain_rounding():
     # Rounding each convolution's operands stands in for the hardware.
     backbone = Backbone(DEFAULT_BACKBONE, None, None)
     network = inference._TorchNetwork(backbone, "cpu", half=False)
@@ -326,3 +327,34 @@ def test_a_download_tells_the_hub_nothing_about_this_program(tiny, monkeypatch):
     monkeypatch.setattr(constants, "HF_HUB_DISABLE_TELEMETRY", False)
     inference.load_backbone(tiny.name, tiny.size, Path(tiny.weights))
     assert "torch" not in utils.build_hf_headers()["user-agent"]
+
+
+@needs_openvino
+def test_the_default_agrees_with_float32_and_gives_a_frame_the_same_row_alone_as_among_others(monkeypatch):
+    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
+    frames = inference._test_pictures(224).repeat(3, axis=0)
+    together, exact = frame_embeddings(frames), frame_embeddings(frames, precision="float32")
+    alone = np.concatenate([frame_embeddings(frame[None]) for frame in frames])
+    np.testing.assert_allclose(alone, together, atol=1e-5)
+    assert torch.cosine_similarity(torch.from_numpy(together), torch.from_numpy(exact)).min() > inference.AGREEMENT
+
+
+def test_rounding_gives_bfloat16_numbers_with_the_same_sum():
+    kernels = np.random.default_rng(0).normal(size=(200, 9)).astype(np.float32)
+    rounded, plainly = keeping_sums(kernels), torch.from_numpy(kernels).bfloat16().float().numpy()
+    np.testing.assert_array_equal(torch.from_numpy(rounded).bfloat16().float(), rounded)
+    np.testing.assert_allclose(rounded, kernels, atol=0.02)
+    assert np.abs((rounded - kernels).sum(axis=1)).mean() < 0.1 * np.abs((plainly - kernels).sum(axis=1)).mean()
+
+
+@needs_openvino
+def test_mobilenet_bears_carefully_rounded_weights():
+    from anticipation.features.openvino_network import Conversion, OpenVinoNetwork, ov
+
+    FrameEmbeddings("video").prepare()
+    stored = Conversion.load(inference._conversion_folder(DEFAULT_BACKBONE, None, None))
+    round_convolutions(stored.model, ov.opset13)
+    first = next(node for node in stored.model.get_ordered_ops() if node.get_type_name() == "GroupConvolution")
+    weights = torch.tensor(first.input_value(1).get_node().get_data())
+    assert torch.equal(weights.bfloat16().float(), weights)
+    assert inference._agrees(OpenVinoNetwork(stored.model, "f32"), stored.expected)

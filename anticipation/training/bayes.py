@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from anticipation.core import Array, InputError, suggestion
+from anticipation.core import Array, InputError, Times, snap, suggestion
 from anticipation.data.cells import folded, identifier
 from anticipation.data.examples import cut_off, spelling_key
 from anticipation.features.given import CLOCK, DIARY, Clock, Diary
@@ -152,10 +152,18 @@ class Routine:
         codes = np.ascontiguousarray(logbook.codes[entries, : -len(BASELINES)])
         return self.predictor.bayes.probabilities(codes).astype(np.float32)
 
+    def answer_at(self, key: str, logbook: Logbook, rows: Array, times: Times) -> dict[str, Array]:
+        """The answer that stood at each example's time, if any did, under this key of `Fitted.answer`."""
+        entries = logbook.standing(rows, times)
+        return {key: self.probabilities(logbook, entries), f"silent/{key}": entries < 0}
+
     def answers(self, logbook: Logbook, questions: Questions, rows: Array) -> dict[str, Array]:
         """What `Fitted.answer` gives for the examples at these positions."""
+        answers = self.answer_at("model", logbook, rows, questions.times[rows])
+        for lead in questions.leads:
+            times = snap([cut_off(onset, lead) for onset in questions.onsets[rows]])
+            answers |= self.answer_at(f"lead/{lead}", logbook, rows, times)
         entries = logbook.standing(rows, questions.times[rows])
-        answers = {"model": self.probabilities(logbook, entries), "silent/model": entries < 0}
         for (name, table), values in zip(
             self.baselines.items(), logbook.codes[entries, -len(BASELINES) :].T, strict=True
         ):
@@ -197,10 +205,6 @@ class BayesLearner:
         def answer(test: Array) -> dict[str, Array]:
             shown, truth = true_lane(self._problem, test)
             until = questions.onsets[questions.members[shown]].max()
-            answers = routine.answers(logbook, questions, test) | truth | routine.lanes(logbook, shown, until)
-            for lead in self._problem.leads:
-                entries = logbook.standing(test, np.array([cut_off(onset, lead) for onset in questions.onsets[test]]))
-                answers |= {f"lead/{lead}": routine.probabilities(logbook, entries), f"silent/lead/{lead}": entries < 0}
-            return answers
+            return routine.answers(logbook, questions, test) | truth | routine.lanes(logbook, shown, until)
 
         return Fitted(routine.predictor, answer)

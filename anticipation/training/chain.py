@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from anticipation.core import Array, InputError, Seconds, Series, snap
-from anticipation.data.examples import Task, cut_off
+from anticipation.core import Array, InputError, Seconds, Series
+from anticipation.data.examples import Task
 from anticipation.data.splits import inner_folds
 from anticipation.features.given import CLOCK, Clock, Diary
 from anticipation.features.sources import Source
@@ -137,16 +137,7 @@ class ChainLearner:
             logbook = self._logbook(tagged, smoothing)
             answers = routine.answers(logbook, questions, test)
             ceiling = self._fit_routine([self._truth.lessons(rows)])
-            asked = {"ceiling/true_tags": (ceiling, self._truth, questions.times[test])}
-            for lead in self._problem.leads:
-                asked[f"lead/{lead}"] = (
-                    routine,
-                    logbook,
-                    snap([cut_off(onset, lead) for onset in questions.onsets[test]]),
-                )
-            for name, (fitted, book, times) in asked.items():
-                entries = book.standing(test, times)
-                answers[name], answers[f"silent/{name}"] = fitted.probabilities(book, entries), entries < 0
+            answers |= ceiling.answer_at("ceiling/true_tags", self._truth, test, questions.times[test])
             shown, truth = true_lane(self._problem, test)
             segments = tagged.segments(shown, smoothing)
             tags = lane(

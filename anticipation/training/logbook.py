@@ -21,12 +21,13 @@ class Questions:
 
     Attributes:
         labels: Positions in `classes`.
+        leads: The other leads at which they are asked.
         members: The positions of each recording's examples, which are in time order.
         clocks: Each of those recordings' `Clock` track, if it has a start time.
     """
 
     def __init__(self, problem: Problem) -> None:
-        examples = problem.examples
+        examples, self.leads = problem.examples, problem.leads
         self.times = np.array([example.time for example in examples])
         self.onsets = np.array([example.onset for example in examples])
         self.classes = sorted({example.label for example in examples})

@@ -144,7 +144,10 @@ def kitchens(tmp_path_factory):
     return root
 
 
-@pytest.mark.parametrize("settings", [["probe=knn"], ["+experiment=bayes", "task=onset"]])
+@pytest.mark.parametrize(
+    "settings",
+    [["probe=knn"], ["+experiment=bayes", "task=onset"], ["+experiment=bayes_chain", "probe=knn", "chain.rate=0.5"]],
+)
 def test_a_run_scores_every_segment_at_every_lead(cli, kitchens, tmp_path, capsys, settings):
     data = ["data=epic_kitchens", f"data.root={kitchens}", "data.allow_missing=true"]
     assert cli("train", *settings, *data, f"hydra.run.dir={tmp_path}") is None
@@ -158,7 +161,7 @@ def test_a_run_scores_every_segment_at_every_lead(cli, kitchens, tmp_path, capsy
     assert protocol["recall"]["overall"]["action"] == metrics["mean_top_k_recall"]
     assert [entry["lead"] for entry in protocol["leads"]] == [0.25, 0.5, 0.75, 1, 1.25, 1.5, 1.75, 2]
     assert protocol["leads"][3]["recall"] == protocol["recall"]
-    if "probe=knn" in settings:
+    if settings == ["probe=knn"]:
         with np.load(tmp_path / "outcomes.npz") as stored:
             silent = dict(zip(stored["names"], stored["answers"]["predicted"] < 0, strict=True))
         unrecorded = (predictions["recording"] == segments["video_id"][-4]).to_numpy()

@@ -216,3 +216,17 @@ def test_real_diaries(cli, real_data, tmp_path, capsys, house, examples, hits, m
     assert (metrics["examples"], metrics["accuracy"]) == (examples, pytest.approx(hits / examples))
     assert metrics["baselines"]["markov"]["accuracy"] == pytest.approx(markov / examples)
     assert ("No answer reached the threshold" in capsys.readouterr().out) == (house == "b")
+
+
+def test_onsets_are_answered_from_the_entries_that_started_before_each_lead(cli, tmp_path):
+    rows = ["start,end,activity"]
+    for number, cue in enumerate(np.random.default_rng(0).integers(2, size=200)):
+        rows += [f"{10 * number + 5},{10 * number + 6},cue{cue}", f"{10 * number + 6.5},{10 * number + 8},goal{cue}"]
+    (tmp_path / "labels.csv").write_text("\n".join(rows))
+    (tmp_path / "recordings.csv").write_text("recording,labels\nday,labels.csv\n")
+    settings = ["task=onset", "task.targets=[goal0,goal1]", "leads=[1.5,1.6]", f"hydra.run.dir={tmp_path / 'run'}"]
+    assert cli("train", "+experiment=bayes", f"data.root={tmp_path}", *settings) is None
+    leads = json.loads((tmp_path / "run" / "metrics.json").read_text())["leads"]
+    accuracy = {entry["lead"]: entry["accuracy"] for entry in leads}
+    assert accuracy[1] == accuracy[1.5] == 1
+    assert accuracy[1.6] < 0.7

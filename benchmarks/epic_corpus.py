@@ -1,14 +1,12 @@
 """A generated data set of EPIC-KITCHENS-100's size and layout. Scores on it show only that the code runs."""
 
 import argparse
-import csv
-from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
 
 from anticipation.core import Array
-from anticipation.files import published
+from anticipation.data.generated import generate_once, write_table
 
 VERBS, NOUNS, ACTIONS = 97, 300, 4100
 RATE, WIDTH = 4, 1024
@@ -73,35 +71,37 @@ class _Kitchen:
 
 def write_corpus(folder: Path, fraction: float = 1.0, width: int = WIDTH) -> None:
     """Write the annotation files and `features/rgb/`, with this fraction of the videos, segments and hours."""
+    generate_once(folder, __doc__, lambda root: _write_files(root, fraction, width))
+
+
+def _write_files(root: Path, fraction: float, width: int) -> None:
     random = np.random.default_rng(0)
     kitchen = _Kitchen(random, width)
-    with published(folder) as root:
-        (root / "features" / "rgb").mkdir(parents=True)
-        (root / "GENERATED.txt").write_text(f"{__doc__}\n", encoding="utf-8")
-        _write_table(root / "EPIC_100_unseen_participant_ids_validation.csv", ["participant_id"], zip(UNSEEN))
-        for kind, count, parts in (("verb", VERBS, kitchen.verbs), ("noun", NOUNS, kitchen.nouns)):
-            classes = ((number, f"{kind}{number}", [f"{kind}{number}"], kind) for number in range(count))
-            _write_table(root / f"EPIC_100_{kind}_classes.csv", ["id", "key", "instances", "category"], classes)
-            shares = np.bincount(parts, kitchen.shares, count)
-            order = np.argsort(-shares)
-            tail = order[np.searchsorted(np.cumsum(shares[order]), _HEAD_SHARE) + 1 :]
-            _write_table(root / f"EPIC_100_tail_{kind}s.csv", [kind], zip(np.sort(tail)))
-        trained = [name for name in PARTICIPANTS if name not in UNSEEN]
-        number = 0
-        for fold, (videos, segments, hours) in SIZES.items():
-            people = trained if fold == "train" else UNSEEN + trained[:-2]
-            shares = random.dirichlet(np.full(max(3, round(videos * fraction)), 1.5))
-            counts = 1 + random.multinomial(max(round(segments * fraction) - len(shares), 0), shares)
-            rows = []
-            for position, count in enumerate(counts):
-                number += 1
-                video = f"{people[position % len(people)]}_{number:02d}"
-                duration = 3600 * hours * count / segments
-                labels = kitchen.segments(count, duration)
-                times = np.arange(duration * RATE) / RATE
-                np.savez(root / "features" / "rgb" / video, time=times, values=kitchen.features(times, *labels))
-                rows += [_row(kitchen, video, *row) for row in zip(range(count), *labels, strict=True)]
-            _write_table(root / f"EPIC_100_{fold}.csv", _COLUMNS, rows)
+    (root / "features" / "rgb").mkdir(parents=True)
+    write_table(root / "EPIC_100_unseen_participant_ids_validation.csv", ["participant_id"], zip(UNSEEN))
+    for kind, count, parts in (("verb", VERBS, kitchen.verbs), ("noun", NOUNS, kitchen.nouns)):
+        classes = ((number, f"{kind}{number}", [f"{kind}{number}"], kind) for number in range(count))
+        write_table(root / f"EPIC_100_{kind}_classes.csv", ["id", "key", "instances", "category"], classes)
+        shares = np.bincount(parts, kitchen.shares, count)
+        order = np.argsort(-shares)
+        tail = order[np.searchsorted(np.cumsum(shares[order]), _HEAD_SHARE) + 1 :]
+        write_table(root / f"EPIC_100_tail_{kind}s.csv", [kind], zip(np.sort(tail)))
+    trained = [name for name in PARTICIPANTS if name not in UNSEEN]
+    number = 0
+    for fold, (videos, segments, hours) in SIZES.items():
+        people = trained if fold == "train" else UNSEEN + trained[:-2]
+        shares = random.dirichlet(np.full(max(3, round(videos * fraction)), 1.5))
+        counts = 1 + random.multinomial(max(round(segments * fraction) - len(shares), 0), shares)
+        rows = []
+        for position, count in enumerate(counts):
+            number += 1
+            video = f"{people[position % len(people)]}_{number:02d}"
+            duration = 3600 * hours * count / segments
+            labels = kitchen.segments(count, duration)
+            times = np.arange(duration * RATE) / RATE
+            np.savez(root / "features" / "rgb" / video, time=times, values=kitchen.features(times, *labels))
+            rows += [_row(kitchen, video, *row) for row in zip(range(count), *labels, strict=True)]
+        write_table(root / f"EPIC_100_{fold}.csv", _COLUMNS, rows)
 
 
 def _row(kitchen: _Kitchen, video: str, number: int, start: float, stop: float, action: int) -> list[object]:
@@ -115,11 +115,6 @@ def _row(kitchen: _Kitchen, video: str, number: int, start: float, stop: float, 
 
 def _stamp(seconds: float) -> str:
     return f"{seconds // 3600:02.0f}:{seconds // 60 % 60:02.0f}:{seconds % 60:05.2f}"
-
-
-def _write_table(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    with path.open("w", newline="", encoding="utf-8") as file:
-        csv.writer(file, lineterminator="\n").writerows([header, *rows])
 
 
 def main() -> None:

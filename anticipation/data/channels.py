@@ -20,6 +20,8 @@ _UNIT_SPELLINGS = {
     "1/64g": "g/64",
 }
 _UNCALIBRATED = {"", "raw", "lsb", "adc", "a.u."}
+_UNITS = (*G_PER_UNIT, "counts")
+_POSSIBLE_UNITS = {*_UNITS, *_UNCALIBRATED}
 _UNIT_SUFFIX = re.compile(r"(.+)_(m?g|m_?s\^?2|mps2|counts)")
 _AXIS_NAMES = [
     re.compile(pattern)
@@ -105,10 +107,13 @@ def _spelled(unit: str) -> str:
     return _UNIT_SPELLINGS.get(unit, unit)
 
 
+def _typed_unit(text: str) -> str:
+    return _spelled(name_and_unit(f"x ({text})")[1])
+
+
 def acceleration_unit(text: str) -> tuple[str, float]:
     """For a unit as people type it: `g` or `counts`, and the factor that brings readings to that."""
-    unit = _spelled(name_and_unit(f"x ({text})")[1])
-    if unit not in (*G_PER_UNIT, "counts"):
+    if (unit := _typed_unit(text)) not in _UNITS:
         raise InputError(f"{text!r} is no unit of acceleration. Choose from: g, m/s^2, mg, g/64, counts.")
     return ("g", G_PER_UNIT[unit]) if unit in G_PER_UNIT else (unit, 1.0)
 
@@ -116,8 +121,7 @@ def acceleration_unit(text: str) -> tuple[str, float]:
 def evident_streams(path: Path, layout: Layout) -> list[str]:
     """Which of `acceleration` and `heart_rate` a table's header shows it to hold."""
     numeric = [column for column in range(len(layout.header)) if _measures(layout, column)]
-    units = {*G_PER_UNIT, "counts", *_UNCALIBRATED}
-    axes = any(unit in units for _, unit in _sets_of_axes(path, layout, numeric))
+    axes = any(unit in _POSSIBLE_UNITS for _, unit in _sets_of_axes(path, layout, numeric))
     return ["acceleration"] * axes + ["heart_rate"] * any(_is_pulse(layout.header[column]) for column in numeric)
 
 
@@ -144,9 +148,8 @@ def _axes(path: Path, layout: Layout, numeric: list[int], settings: Settings) ->
     sets = _sets_of_axes(path, layout, numeric)
     if len(sets) > 1:
         # Beside another set, gx is a gyroscope, mx a compass, and a foreign unit speaks for itself.
-        known = {*G_PER_UNIT, "counts", *_UNCALIBRATED}
         sets = {
-            key: axes for key, axes in sets.items() if key[0].strip("_") not in {"g", "m"} and key[1] in known
+            key: axes for key, axes in sets.items() if key[0].strip("_") not in {"g", "m"} and key[1] in _POSSIBLE_UNITS
         } or sets
     if len(sets) == 1:
         return sets.popitem()[1]
@@ -161,11 +164,10 @@ def _acceleration(path: Path, layout: Layout, device: Device, settings: Settings
     if len(columns) != 3:
         raise InputError(f"acceleration_columns must name three columns of {path}, in the order x;y;z.")
     names, units = zip(*(_name_and_unit(layout.header[column]) for column in columns), strict=True)
-    valid = [*G_PER_UNIT, "counts"]
-    stated = Settings(settings.stream, {"unit": _spelled(name_and_unit(f"x ({settings.get('unit')})")[1])})
-    unit = stated.choice("unit", valid) or " and ".join(sorted(set(units) - {""})) or device.units.get(names[0], "")
-    if unit not in {*valid, *_UNCALIBRATED}:
-        remedy = settings.ask("unit", ", ".join(valid))
+    stated = Settings(settings.stream, {"unit": _typed_unit(settings.get("unit"))})
+    unit = stated.choice("unit", _UNITS) or " and ".join(sorted(set(units) - {""})) or device.units.get(names[0], "")
+    if unit not in _POSSIBLE_UNITS:
+        remedy = settings.ask("unit", ", ".join(_UNITS))
         raise InputError(
             f"{path} gives its axes in {unit}, which is no known unit of acceleration. If it is, {remedy}."
         )

@@ -10,8 +10,9 @@ import numpy as np
 from numpy.random import Generator
 
 from anticipation.core import Array, Interval
+from anticipation.data.generated import generate_once, write_table
+from anticipation.data.manifest import MANIFEST_NAME
 from anticipation.data.video import write_video
-from anticipation.files import published
 
 FRAME_RATE, WIDTH, HEIGHT = 10, 128, 96
 HABITS = {8: "meal", 14: "pc", 21: "read"}
@@ -39,36 +40,30 @@ class _Person:
     pace: float
 
 
-def generate_daily_demo(folder: Path, people: int = 6, seed: int = 0) -> Path:
+def generate_daily_demo(folder: Path, people: int = 6) -> Path:
     """Write three recordings per person into `folder`, unless that has been done, and return the manifest.
 
     The last third of the people are held out.
     """
-    manifest = folder / "recordings.csv"
-    if manifest.exists():
-        return manifest
-    recordings, labels = ["recording,subject,fold,started_at,labels,video"], ["recording,start,end,activity"]
-    try:
-        with published(folder) as temporary:
-            for number in range(1, people + 1):
-                random = np.random.default_rng([seed, number])
-                shirt, trousers = random.integers([[40], [20]], [[220], [90]], (2, 3)).tolist()
-                person = _Person(shirt, trousers, random.uniform(1.5, 1.9))
-                fold = "test" if 3 * number > 2 * people else "train"
-                for hour, habit in HABITS.items():
-                    name, intervals = f"person{number:02d}-{hour:02d}h", _schedule(habit, random)
-                    write_video(temporary / f"{name}.mp4", _frames(intervals, person, random), FRAME_RATE)
-                    start = datetime(2026, 3, 1, hour) + timedelta(days=number, minutes=int(random.integers(60)))
-                    recordings.append(f"{name},person{number:02d},{fold},{start},labels.csv,{name}.mp4")
-                    labels += [f"{name},{each.start:.1f},{each.end:.1f},{each.activity}" for each in intervals]
-            note = [__doc__ or ""]
-            for file, lines in {manifest.name: recordings, "labels.csv": labels, "GENERATED.txt": note}.items():
-                (temporary / file).write_text("\n".join(lines) + "\n", encoding="utf-8")
-    except OSError:
-        # Another job of a sweep may have finished first.
-        if not manifest.exists():
-            raise
-    return manifest
+    generate_once(folder, __doc__, lambda root: _write_people(root, people))
+    return folder / MANIFEST_NAME
+
+
+def _write_people(root: Path, people: int) -> None:
+    recordings, labels = [], []
+    for number in range(1, people + 1):
+        random, subject = np.random.default_rng([0, number]), f"person{number:02d}"
+        shirt, trousers = random.integers([[40], [20]], [[220], [90]], (2, 3)).tolist()
+        person = _Person(shirt, trousers, random.uniform(1.5, 1.9))
+        fold = "test" if 3 * number > 2 * people else "train"
+        for hour, habit in HABITS.items():
+            name, intervals = f"{subject}-{hour:02d}h", _schedule(habit, random)
+            write_video(root / f"{name}.mp4", _frames(intervals, person, random), FRAME_RATE)
+            start = datetime(2026, 3, 1, hour) + timedelta(days=number, minutes=int(random.integers(60)))
+            recordings.append((name, subject, fold, start, "labels.csv", f"{name}.mp4"))
+            labels += [(name, f"{each.start:.1f}", f"{each.end:.1f}", each.activity) for each in intervals]
+    write_table(root / MANIFEST_NAME, ["recording", "subject", "fold", "started_at", "labels", "video"], recordings)
+    write_table(root / "labels.csv", ["recording", "start", "end", "activity"], labels)
 
 
 def _schedule(habit: str, random: Generator) -> list[Interval]:

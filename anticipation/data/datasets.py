@@ -7,6 +7,7 @@ from pathlib import Path
 from anticipation.core import InputError, Recording
 from anticipation.data.benchmark import Benchmark
 from anticipation.data.database import is_database
+from anticipation.data.generated import is_generated
 from anticipation.data.hapt import read_hapt
 
 
@@ -39,11 +40,11 @@ def folder(root: Path | None, skip_bad_labels: bool = False, name: str | None = 
     root = root.resolve()
     home = root if root.is_dir() else root.parent
     own_name = home.name if root.is_dir() or root.stem == "recordings" else f"{home.name}/{root.stem}"
-    return DataSet(name or own_name, recordings, (home / "GENERATED.txt").is_file())
+    return DataSet(name or own_name, recordings, is_generated(home))
 
 
 def _demo_home(root: Path | None, usual: Path) -> Path:
-    if root and root.exists() and not (root / "GENERATED.txt").is_file() and (root.is_file() or any(root.iterdir())):
+    if root and root.exists() and not is_generated(root) and (root.is_file() or any(root.iterdir())):
         raise InputError(f"{root} is in use. Name a new folder for the demo, or set data=folder to read your own data.")
     return root or usual
 
@@ -84,4 +85,4 @@ def epic_kitchens(root: Path | None, media: tuple[Path, ...] | None = None, allo
         raise InputError("Set data.root to the folder of EPIC_100_validation.csv and the other annotation files.")
     recordings, benchmark = read_epic(root)
     recordings = with_media(recordings, root, media, allow_missing)
-    return DataSet("epic_kitchens", recordings, (root / "GENERATED.txt").is_file(), benchmark)
+    return DataSet("epic_kitchens", recordings, is_generated(root), benchmark)

@@ -1,7 +1,6 @@
 """A small generated corpus in the users' format. It shows that the code runs, and says nothing about people."""
 
-import csv
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from pathlib import Path
@@ -11,8 +10,9 @@ import numpy as np
 from numpy.random import Generator
 
 from anticipation.core import Array, Seconds, Times
+from anticipation.data.generated import generate_once, write_table
+from anticipation.data.manifest import MANIFEST_NAME
 from anticipation.data.video import write_video
-from anticipation.files import published
 
 FRAME_RATE, ACCELERATION_RATE, PULSE_RATE = 10, 30, 0.2
 WIDTH, HEIGHT = 128, 96
@@ -67,20 +67,13 @@ class _Episode:
 
 def generate_demo(folder: Path, people: int = 6, seed: int = 0) -> Path:
     """Write one recording per person into `folder`, unless that has been done, and return the manifest."""
-    manifest = folder / "recordings.csv"
-    if manifest.exists():
-        return manifest
-    try:
-        with published(folder) as temporary:
-            rows = [_write_recording(temporary, person, seed) for person in range(1, people + 1)]
-            # Whoever reads this folder as their own data is still told that the scores are on generated data.
-            (temporary / "GENERATED.txt").write_text(f"{__doc__}\n", encoding="utf-8")
-            _write_table(temporary / manifest.name, list(rows[0]), [row.values() for row in rows])
-    except OSError:
-        # Another job of a sweep may have finished first.
-        if not manifest.exists():
-            raise
-    return manifest
+
+    def write(root: Path) -> None:
+        rows = [_write_recording(root, person, seed) for person in range(1, people + 1)]
+        write_table(root / MANIFEST_NAME, list(rows[0]), [row.values() for row in rows])
+
+    generate_once(folder, __doc__, write)
+    return folder / MANIFEST_NAME
 
 
 def _write_recording(root: Path, person: int, seed: int) -> dict[str, str]:
@@ -88,23 +81,18 @@ def _write_recording(root: Path, person: int, seed: int) -> dict[str, str]:
     name = f"day{person:02d}"
     files = {kind: f"{name}/{kind}.csv" for kind in ("labels", "acceleration", "heart_rate")}
     files["video"] = f"{name}/video.mp4"
-    (root / name).mkdir(parents=True)
+    (root / name).mkdir()
 
     episodes = _schedule(random)
     labels = [(f"{episode.onset:.2f}", f"{episode.end:.2f}", episode.activity) for episode in episodes]
-    _write_table(root / files["labels"], ["start", "end", "activity"], labels)
+    write_table(root / files["labels"], ["start", "end", "activity"], labels)
     rows = [[f"{value:.4f}" for value in row] for row in _acceleration(episodes, random).tolist()]
-    _write_table(root / files["acceleration"], ["time", "x [g]", "y [g]", "z [g]"], rows)
-    _write_table(root / files["heart_rate"], ["time", "bpm"], _heart_rate(episodes, random).astype(int).tolist())
+    write_table(root / files["acceleration"], ["time", "x [g]", "y [g]", "z [g]"], rows)
+    write_table(root / files["heart_rate"], ["time", "bpm"], _heart_rate(episodes, random).astype(int).tolist())
     write_video(root / files["video"], _frames(episodes, random), FRAME_RATE)
 
     started_at = datetime(2026, 3, 1, 7) + timedelta(days=person, minutes=int(random.integers(13 * 60)))
     return {"recording": name, "subject": f"person{person:02d}", "started_at": str(started_at), **files}
-
-
-def _write_table(path: Path, header: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
-    with path.open("w", newline="", encoding="utf-8") as file:
-        csv.writer(file, lineterminator="\n").writerows([header, *rows])
 
 
 def _schedule(random: Generator) -> list[_Episode]:

@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
-from datetime import datetime, timedelta
+from datetime import timedelta
 
 from anticipation.data.cells import identifier, is_number, parse_number
 from anticipation.data.layout import Layout
@@ -52,8 +52,7 @@ def _empatica(layout: Layout) -> Device:
     start, rate = (parse_number(cells.pop(), ".,") for cells in first)
     if not (EPOCH_SECONDS[0] < start < EPOCH_SECONDS[1] and 0 < rate <= 1000):
         return Device()
-    moment: datetime = EPOCH + timedelta(seconds=start)
-    return Device(rate, moment.isoformat(), skip=2, units={"1": "g/64"})
+    return Device(rate, (EPOCH + timedelta(seconds=start)).isoformat(), skip=2, units={"1": "g/64"})
 
 
 def _actigraph(titles: str) -> Device:

@@ -10,6 +10,7 @@ from anticipation.core import InputError, Interval, Recording, Seconds
 from anticipation.data.benchmark import Benchmark
 from anticipation.data.cells import find_column, folded, is_number, parse_number, tidy
 from anticipation.data.limits import MAX_STREAM_SECONDS
+from anticipation.data.listing import first_lines
 from anticipation.data.tables import read_table
 from anticipation.data.times import colon_seconds
 
@@ -59,8 +60,7 @@ def _read(path: Path, columns: Sequence[str], convert: Callable[..., _Value]) ->
         except ValueError as error:
             problems.append(f"{path}, line {line}: {error}.")
     if problems or not values:
-        lines = problems[:_LISTED_PROBLEMS] or [f"{path} has no rows."]
-        lines += [f"... and {len(problems) - _LISTED_PROBLEMS:,} more."] * (len(problems) > _LISTED_PROBLEMS)
+        lines = first_lines(problems, _LISTED_PROBLEMS) or [f"{path} has no rows."]
         raise InputError("\n".join([*lines, "Correct the file, or take the official one again."]))
     return values
 

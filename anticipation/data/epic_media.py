@@ -11,6 +11,7 @@ from pathlib import Path
 from anticipation.core import InputError, Recording, Stream
 from anticipation.data.cells import identifier
 from anticipation.data.columns import VIDEO_SUFFIXES, stream_kind
+from anticipation.data.listing import some
 from anticipation.data.readymade import FEATURE_SUFFIXES
 
 logger = logging.getLogger(__name__)
@@ -18,7 +19,6 @@ logger = logging.getLogger(__name__)
 _DEEPEST = 5
 _SUBDIVISION = re.compile(r"p\d+|train|test|val|validation", re.IGNORECASE)
 _FRAMES_OF_A_VIDEO = re.compile(r"p\d+_\d+", re.IGNORECASE)
-_LISTED_VIDEOS = 5
 
 
 def with_media(
@@ -44,8 +44,7 @@ def with_media(
                 raise InputError(f"Both {other} and {path} are {name} of {video}. Name one's folder in data.media.")
     for name, files in streams.items():
         if lacking := sorted(ids - files.keys()):
-            listed = ", ".join(lacking[:_LISTED_VIDEOS]) + ", ..." * (len(lacking) > _LISTED_VIDEOS)
-            fault = f"The stream {name!r} lacks {len(lacking):,} of the {len(ids):,} videos ({listed})."
+            fault = f"The stream {name!r} lacks {len(lacking):,} of the {len(ids):,} videos ({some(lacking)})."
             if not allow_missing:
                 raise InputError(f"{fault} Add them, or go on without them with data.allow_missing=true.")
             logger.warning("%s A held-out segment without any stream is a miss.", fault)

@@ -9,6 +9,7 @@ from itertools import groupby
 from typing import Literal
 
 from anticipation.core import MICROSECOND, Example, InputError, Interval, Recording, Seconds, snap
+from anticipation.data.listing import some
 
 _FEWEST_EXAMPLES = 8
 
@@ -62,9 +63,8 @@ class Task:
     def wanted(self, recordings: Sequence[Recording]) -> set[str]:
         """The activities of these recordings that may be an answer."""
         names = {interval.activity for recording in recordings for interval in recording.intervals}
-        ignored = set(map(spelling_key, self.ignore))
-        targets = set(map(spelling_key, names if self.targets is None else self.targets))
-        return {name for name in names if spelling_key(name) in targets - ignored}
+        targets = set(map(spelling_key, names if self.targets is None else self.targets)) - self._ignored
+        return {name for name in names if spelling_key(name) in targets}
 
     def ask(self, recording: Recording, wanted: set[str]) -> Iterator[Example]:
         """Every example of one recording, in time order."""
@@ -80,6 +80,10 @@ class Task:
             else:
                 yield Example(recording.id, cut_off(interval.start, self.lead), interval.activity, interval.start)
 
+    @property
+    def _ignored(self) -> set[str]:
+        return set(map(spelling_key, self.ignore))
+
     def _after_gaps(self, recording: Recording) -> Iterator[Interval]:
         labelled_until = 0.0
         for start, group in groupby(recording.intervals, key=lambda interval: interval.start):
@@ -89,10 +93,8 @@ class Task:
             labelled_until = max(labelled_until, *(interval.end for interval in together))
 
     def _next_activities(self, recording: Recording, wanted: set[str]) -> Iterator[Example]:
-        ignored = set(map(spelling_key, self.ignore))
-        counted = {
-            name for name in {entry.activity for entry in recording.intervals} if spelling_key(name) not in ignored
-        }
+        names, ignored = {entry.activity for entry in recording.intervals}, self._ignored
+        counted = {name for name in names if spelling_key(name) not in ignored}
         targets = [interval for interval in recording.intervals if interval.activity in wanted]
         starts = [target.start for target in targets]
         for interval in recording.intervals:
@@ -131,7 +133,7 @@ def make_examples(
         examples = seen
     counts = Counter(example.label for example in examples)
     if rare := sorted(label for label, count in counts.items() if count < task.min_examples):
-        reason = f"activity has under {task.min_examples} examples ({_some(rare)})"
+        reason = f"activity has under {task.min_examples} examples ({some(rare, 8)})"
         dropped[reason] = sum(counts[label] for label in rare)
     return [example for example in examples if counts[example.label] >= task.min_examples], dict(+dropped)
 
@@ -147,7 +149,7 @@ def require_enough(
         raise InputError("The data set has no labels. Give the manifest a `labels` column that names label files.")
     if not task.wanted(recordings):
         names = sorted({interval.activity for recording in recordings for interval in recording.intervals})
-        raise InputError(f"None of the labels ({_some(names)}) is a target. Change task.targets or task.ignore.")
+        raise InputError(f"None of the labels ({some(names, 8)}) is a target. Change task.targets or task.ignore.")
     remedies = ["label more recordings"]
     if task.name == "transition":
         onsets = len(make_examples(recordings, replace(task, name="onset", min_examples=1))[0])
@@ -159,7 +161,3 @@ def require_enough(
         f"Too few examples: task={task.name} gives {len(examples)}, with {activities} different answers. It takes "
         f"{_FEWEST_EXAMPLES} examples and 2 activities.{reasons} To get more, {', or '.join(remedies)}."
     )
-
-
-def _some(names: Sequence[str], most: int = 8) -> str:
-    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")

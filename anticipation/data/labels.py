@@ -31,6 +31,7 @@ from anticipation.data.times import (
     Undecided,
     colon_seconds,
     date_order,
+    day_numbers,
     is_dated,
     stated_time_unit,
 )
@@ -197,7 +198,6 @@ class LabelFile:
         return timedelta(seconds=seconds)
 
     def _refuse_day_numbers(self) -> None:
-        """A spreadsheet shows a date as days since 1900 once the cell loses its format."""
         if self._settings.get("time_unit") or stated_time_unit(self._table.header[self._start]):
             return
         spans = [(cells[self._start], cells[self._end]) for _, cells in self._table.rows]
@@ -207,10 +207,7 @@ class LabelFile:
             and all(SERIAL_DAYS[0] < start < SERIAL_DAYS[1] for start, _ in numbers)
             and median(end - start for start, end in numbers) < 1
         ):
-            remedy = self._settings.ask("time_unit", "s")
-            raise InputError(
-                f"{self.path} seems to have a spreadsheet's day numbers for times. Format them as dates, or {remedy}."
-            )
+            raise day_numbers(self.path, self._settings)
 
 
 def to_intervals(

@@ -72,6 +72,11 @@ def is_time_name(header: str) -> bool:
     return bool(_TIME_NAME.fullmatch(name_and_unit(header)[0]))
 
 
+def no_samples(path: Path) -> InputError:
+    """The error for a table without a single usable row."""
+    return InputError(f"{path} holds no samples. Export it again, or leave its cell in the manifest empty.")
+
+
 def read_layout(path: Path, sheet: str = "") -> Layout:
     """Read the first rows of a sensor table in any format."""
     suffix = path.suffix.lower()
@@ -123,7 +128,7 @@ def _parquet_layout(path: Path) -> Layout:
     with reading(path, pl.exceptions.PolarsError):
         head = pl.scan_parquet(path, glob=False).head(_HEAD_ROWS).collect()
     if head.is_empty():
-        raise InputError(f"{path} holds no samples. Export it again, or leave its cell in the manifest empty.")
+        raise no_samples(path)
     rows = [(line, [as_text(value) for value in row]) for line, row in enumerate(head.iter_rows(), 1)]
     return Layout(head.columns, "", 1, rows, ".")
 
@@ -147,7 +152,7 @@ def _arrange(path: Path, rows: list[Row], separator: str = "", encoding: str = "
     body = list(islice((cells for _, cells in reversed(rows) if any(map(_DIGIT.search, cells))), _BODY_ROWS))
     columns = Counter(column for cells in body for column, cell in enumerate(cells) if _is_value(cell))
     if not columns:
-        raise InputError(f"{path} holds no samples. Export it again, or leave its cell in the manifest empty.")
+        raise no_samples(path)
     if len(columns) > MAX_CHANNELS + 1:
         raise InputError(f"{path} is past the limit of {MAX_CHANNELS:,} channels. Give it as ready-made features.")
 

@@ -1,6 +1,7 @@
 """The largest input that is taken. Each limit lies well above real use, and is checked before memory is spent."""
 
-DAY = 86_400
+HOUR = 3600
+DAY = 24 * HOUR
 
 YEARS = (1970, 2200)
 MAX_STREAM_SECONDS = 92 * DAY

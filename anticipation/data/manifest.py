@@ -15,6 +15,7 @@ from anticipation.data.clocks import named_zone
 from anticipation.data.columns import locate, sort_columns, standard_names, stream_kind
 from anticipation.data.labels import LabelFile, to_intervals
 from anticipation.data.limits import DAY, MAX_ACTIVITIES, MAX_DIARY_SECONDS, MAX_STREAM_SECONDS
+from anticipation.data.listing import first_lines
 from anticipation.data.origins import choose_origin
 from anticipation.data.sensors import first_time
 from anticipation.data.settings import Settings
@@ -77,11 +78,9 @@ def survey_manifest(root: Path) -> Survey:
 def _accepted(survey: Survey, name: str, skip_bad_labels: bool) -> list[Recording]:
     problems = survey.problems + ([] if skip_bad_labels else survey.bad_labels)
     if problems:
-        lines = problems[:_LISTED_PROBLEMS]
+        lines = first_lines(problems, _LISTED_PROBLEMS, ", which the check command lists")
         if len(problems) > 1:
             lines = [f"{name} has {len(problems)} problems:", *(f"  {line}" for line in lines)]
-        if len(problems) > _LISTED_PROBLEMS:
-            lines.append(f"  ... and {len(problems) - _LISTED_PROBLEMS} more, which the check command lists.")
         if len(problems) > len(survey.problems):
             lines.append("Correct such label rows, or leave them out with data.skip_bad_labels=true.")
         raise InputError("\n".join(lines))

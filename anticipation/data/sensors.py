@@ -10,7 +10,7 @@ import numpy as np
 from anticipation.core import Array, InputError, Series, Stream, snap
 from anticipation.data.channels import Channels, choose_channels
 from anticipation.data.devices import Device, recognise
-from anticipation.data.layout import Layout, read_layout
+from anticipation.data.layout import Layout, no_samples, read_layout
 from anticipation.data.limits import DAY, MAX_STREAM_SECONDS
 from anticipation.data.ordering import RowCounts, spread_repeats, without_backward
 from anticipation.data.settings import Settings
@@ -116,4 +116,4 @@ def _timed_blocks(
         counts.rows += len(times)
         yield Series(snap(times), values if channels.factor == 1 else values * channels.factor), lines
     if counts.rows - counts.untimed == before:
-        raise InputError(f"{stream.path} holds no samples. Export it again, or leave its cell in the manifest empty.")
+        raise no_samples(stream.path)

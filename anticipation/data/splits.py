@@ -118,7 +118,7 @@ def _manifest_folds(owners: Sequence[Recording]) -> list[Fold]:
         raise InputError("Every recording with examples has the fold `train`. Hold some out, or set split=.")
     places = {(owner.subject, owner.fold) for owner in owners if owner.subject is not None}
     if len(places) > len({subject for subject, _ in places}) > 1:
-        logger.warning("The manifest's folds share subjects, so scores will not hold for new people.")
+        logger.warning("The data set's folds share subjects, so scores will not hold for new people.")
     return [_holding_out(name, assigned == name) for name in names]
 
 

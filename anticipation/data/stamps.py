@@ -14,7 +14,15 @@ from anticipation.data.devices import Device
 from anticipation.data.layout import Layout, is_time_name
 from anticipation.data.limits import MAX_RATE
 from anticipation.data.settings import Settings
-from anticipation.data.times import EPOCH, EPOCH_SECONDS, SERIAL_DAYS, TimeColumn, is_dated, looks_like_time
+from anticipation.data.times import (
+    EPOCH,
+    EPOCH_SECONDS,
+    SERIAL_DAYS,
+    TimeColumn,
+    day_numbers,
+    is_dated,
+    looks_like_time,
+)
 
 if TYPE_CHECKING:
     from anticipation.data.blocks import Block
@@ -139,10 +147,7 @@ def _check_steps(path: Path, seconds: Times, header: str, settings: Settings, as
         return
     step = np.median(steps[steps > 0])
     if assumed and SERIAL_DAYS[0] < seconds[0] < SERIAL_DAYS[1] and step < 1e-3:
-        remedy = settings.ask("time_unit", "s")
-        raise InputError(
-            f"{path} seems to have a spreadsheet's day numbers for times. Format them as dates, or {remedy}."
-        )
+        raise day_numbers(path, settings)
     # Any other sensor may be slow. Its `time` is seconds, as documented, but a logger's `timestamp` seldom is.
     longest = _LONGEST_PLAUSIBLE_STEP.get(settings.stream, 4 if "stamp" in header.lower() else np.inf)
     if assumed and step >= longest:

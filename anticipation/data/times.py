@@ -4,12 +4,13 @@ import math
 import re
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 
+from anticipation.core import InputError
 from anticipation.data.cells import is_number, name_and_unit, parse_number, plain
-from anticipation.data.limits import DAY, YEARS
+from anticipation.data.limits import DAY, HOUR, YEARS
 from anticipation.data.settings import Settings
 
-HOUR = 3600
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 EPOCH_SECONDS = (6.3e8, 4.2e9)
 """From 1990 to 2103. Less than a factor of 1,000 apart, so that a number's size tells its unit."""
@@ -44,6 +45,12 @@ _DATED = re.compile(
 
 class Undecided(ValueError):
     """A column can be read in two ways. Leaving out a row would not help: a setting has to decide."""
+
+
+def day_numbers(path: Path, settings: Settings) -> InputError:
+    """The error for times that lie within `SERIAL_DAYS`, as dates do once a spreadsheet's cells lose their format."""
+    remedy = settings.ask("time_unit", "s")
+    return InputError(f"{path} seems to have a spreadsheet's day numbers for times. Format them as dates, or {remedy}.")
 
 
 def is_dated(cell: str) -> bool:

@@ -147,7 +147,8 @@ def _prospect(task: Task, name: SplitName, recordings: Sequence[Recording], prof
     split, enough, refusal = None, False, ""
     try:
         if task.name != "next_activity" and not recorded:
-            raise InputError("It needs a video, a sensor or features.")
+            exception = ", except with +experiment=bayes" * (task.name == "onset")
+            raise InputError(f"It needs a video, a sensor or features{exception}.")
         require_enough(examples, dropped, recordings, task)
         enough = True
         split = make_split(name, examples, recordings, task, seed=0)

@@ -9,12 +9,12 @@ from pathlib import Path
 
 from anticipation.core import InputError
 from anticipation.data.cells import folded
+from anticipation.data.listing import some
 from anticipation.evaluation.wording import counted
 from anticipation.files import published
 from anticipation.intake.contents import Content, find_contents
 from anticipation.intake.grouping import Session, group, name_columns
 from anticipation.intake.names import subjects, words
-from anticipation.intake.phrases import some
 
 _ONE_LABEL_FILE = "is a recording's second label file, and it takes one: join them"
 

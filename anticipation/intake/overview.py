@@ -7,10 +7,11 @@ from pathlib import Path
 from rich.cells import cell_len
 
 from anticipation.core import Recording
+from anticipation.data.listing import first_lines, some
 from anticipation.evaluation.report.page import Block, Remark, Section, Table, write_page
 from anticipation.evaluation.wording import ABSENT, counted, printable, shortened
 from anticipation.intake.audit import Audit, Prospect
-from anticipation.intake.phrases import duration, some, stretch
+from anticipation.intake.phrases import duration, stretch
 from anticipation.intake.profiles import Profile
 
 TITLE = "Check of"
@@ -42,11 +43,9 @@ def terminal_lines(audit: Audit, chosen: Sequence[Recording]) -> Iterator[str]:
         yield from map(_outlook, audit.prospects)
     for error in (False, True):
         for topic, texts in _topics(audit, error).items():
-            shown = texts if error or len(texts) <= _PRINTED_WARNINGS + 1 else texts[:_PRINTED_WARNINGS]
+            shown = texts if error else first_lines(texts, _PRINTED_WARNINGS, " on the page")
             yield from ("", f"{'ERROR' if error else 'Warning'}: {topic} ({len(texts):,})")
             yield from (f"  {text}" for text in shown)
-            if len(shown) < len(texts):
-                yield f"  ... and {len(texts) - len(shown):,} more on the page."
 
 
 def write_audit(path: Path, audit: Audit, timelines: Sequence[Section]) -> None:

@@ -1,10 +1,9 @@
-"""Times and lists in few words."""
-
-from collections.abc import Iterable
+"""Times in few words."""
 
 from anticipation.core import Seconds
+from anticipation.data.limits import DAY, HOUR
 
-_UNITS = (("days", 86_400, 3 * 86_400), ("h", 3600, 3 * 3600), ("min", 60, 600), ("s", 1, 0))
+_UNITS = (("days", DAY, 3 * DAY), ("h", HOUR, 3 * HOUR), ("min", 60, 600), ("s", 1, 0))
 
 
 def time_unit(seconds: Seconds) -> tuple[str, int]:
@@ -23,12 +22,6 @@ def stretch(first: Seconds, last: Seconds) -> str:
     name, size = time_unit(last)
     in_one_unit = time_unit(first) == (name, size) or abs(first) >= size or not first
     return f"{_figure(first / size) if in_one_unit else duration(first)} to {duration(last)}"
-
-
-def some(names: Iterable[str], most: int = 5) -> str:
-    """The first few names, and how many more there are."""
-    names = list(names)
-    return ", ".join(names) if len(names) <= most + 1 else f"{', '.join(names[:most])} and {len(names) - most:,} more"
 
 
 def _figure(number: float) -> str:

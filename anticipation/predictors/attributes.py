@@ -10,15 +10,15 @@ import numpy as np
 from anticipation.core import Array, Seconds, Series, Times
 from anticipation.data.cells import folded
 from anticipation.data.examples import spelling_key
+from anticipation.data.limits import DAY, HOUR
 from anticipation.features.given import local_seconds
 
 ABSENT = -1
 """The code of a value that is not known."""
 
 BUILT_IN = ("current", "previous", "previous_2", "time_of_day", "weekday", "time_since")
-SINCE_EDGES: tuple[Seconds, ...] = (10, 60, 600, 3600, 4 * 3600, 12 * 3600, 24 * 3600, np.inf)
+SINCE_EDGES: tuple[Seconds, ...] = (10, 60, 600, HOUR, 4 * HOUR, 12 * HOUR, DAY, np.inf)
 
-_HOUR, _DAY = 3600, 86_400
 _IGNORED = -2
 
 
@@ -95,10 +95,10 @@ class Attributes:
             if (back := steps_back(name)) is not None:
                 yield sequence[self._depth - back : len(sequence) - back]
             elif name == "time_of_day":
-                parts = np.searchsorted(self.day_parts, local % _DAY / _HOUR, side="right") % len(self.day_parts)
+                parts = np.searchsorted(self.day_parts, local % DAY / HOUR, side="right") % len(self.day_parts)
                 yield np.where(np.isnan(local), ABSENT, parts)
             elif name == "weekday":
-                yield np.where(np.isnan(local), ABSENT, local // _DAY % 7)
+                yield np.where(np.isnan(local), ABSENT, local // DAY % 7)
             elif name == "time_since":
                 for activity in range(len(self.activities)):
                     starts = np.where(sequence[self._depth :] == activity, entries.times, -np.inf)

@@ -2,14 +2,18 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from anticipation.core import Array
+from anticipation.features.cuda import cuda_device, on_device
 from anticipation.predictors.probes import squared_norms
 
 # The products of this many descriptors with 4,000 words stay in a processor's cache.
 _DESCRIPTORS_AT_ONCE = 256
+# With fewer descriptors or words, copying them to a GPU or rounding them takes longer than it saves.
+_FEWEST_FOR_CUDA, _FEWEST_TO_ROUND = 2048, 256
 # A Gaussian that no track comes near must not have its rounding errors stretched to full length.
 _FAINTEST_PULL = 1e-3
 
@@ -55,11 +59,37 @@ def nearest(points: Array, centres: Array) -> Array:
     """The position of the centre that is nearest to each point."""
     # With a column of ones, one product gives each distance, less a term that all centres share.
     sides = np.vstack([centres.T, -squared_norms(centres) / 2])
-    padded, found = np.pad(points, ((0, 0), (0, 1)), constant_values=1), np.empty(len(points), np.intp)
-    for first in range(0, len(points), _DESCRIPTORS_AT_ONCE):
-        rows = slice(first, first + _DESCRIPTORS_AT_ONCE)
-        found[rows] = (padded[rows] @ sides).argmax(axis=1)
-    return found
+    if device := _device_for(points):
+        return on_device(device, _best_sides, _with_ones(points), sides)
+    if min(len(points), len(centres)) >= _FEWEST_TO_ROUND:
+        from anticipation.predictors.rounded_search import AVAILABLE, rounded_search
+
+        if AVAILABLE:
+            found, doubtful = rounded_search(points, centres)
+            found[doubtful] = _best_sides(np, _with_ones(points[doubtful]), sides)
+            return found
+    return _best_sides(np, _with_ones(points), sides)
+
+
+def _device_for(points: Array) -> str | None:
+    return cuda_device() if len(points) >= _FEWEST_FOR_CUDA else None
+
+
+def _with_ones(points: Array) -> Array:
+    return np.pad(points, ((0, 0), (0, 1)), constant_values=1)
+
+
+def _best_sides(library: Any, points: Any, sides: Any) -> Any:
+    step = _DESCRIPTORS_AT_ONCE if library is np else _FEWEST_FOR_CUDA
+    firsts = range(0, max(len(points), 1), step)
+    return library.concat([(points[first : first + step] @ sides).argmax(1) for first in firsts])
+
+
+def _weighted_powers(library: Any, quadratic: Any, powers: Any) -> Any:
+    logs = quadratic @ powers.T
+    # Far smaller posteriors would be subnormal numbers, which processors multiply a hundred times more slowly.
+    weights = library.exp((logs - library.amax(logs, 0)).clip(min=-30))
+    return (weights / weights.sum(0)) @ powers
 
 
 @dataclass(frozen=True)
@@ -78,10 +108,8 @@ class Mixture:
     def moments(self, points: Array) -> tuple[Array, Array, Array]:
         """Each Gaussian's part of the points' count (gaussians, 1), sum and sum of squares (gaussians, d)."""
         powers = np.hstack([np.ones_like(points[:, :1]), points, points**2])
-        logs = self._quadratic @ powers.T
-        # Far smaller posteriors would be subnormal numbers, which processors multiply a hundred times more slowly.
-        weights = np.exp(np.maximum(logs - logs.max(axis=0), -30))
-        totals, width = (weights / weights.sum(axis=0)) @ powers, points.shape[1]
+        device, arrays, width = _device_for(points), (self._quadratic, powers), points.shape[1]
+        totals = on_device(device, _weighted_powers, *arrays) if device else _weighted_powers(np, *arrays)
         return totals[:, :1], totals[:, 1 : 1 + width], totals[:, 1 + width :]
 
 

@@ -13,7 +13,7 @@ from anticipation.data.video import read_frames
 from anticipation.features import inference
 
 DEFAULT_BACKBONE = "mobilenetv3_large_100.ra_in1k"
-PRECISIONS = ("auto", "float32")
+PRECISIONS = ("auto", "float32", "int8")
 MAX_RATE = 240.0
 MIN_SIZE, MAX_SIZE = 32, 2048
 BATCH = 64
@@ -37,7 +37,8 @@ class FrameEmbeddings:
         name: A timm model, or "googlenet" for torchvision's. VGG gives fc6, and the others their pooled features.
         weights: A local file (safetensors, or PyTorch tensors). None downloads the published weights.
         size: The side of the square that the whole frame is scaled to. None means the network's own.
-        precision: "auto" allows 16-bit arithmetic where the hardware has it; "float32" does not.
+        precision: "auto" allows 16-bit arithmetic where the hardware has it; "float32" does not. "int8" is
+            quicker and coarser, for convolutional networks on a CPU.
         hold: How old a frame may be and still stand for a tick. A tick with no such frame has no row.
     """
 
@@ -107,7 +108,7 @@ class FrameEmbeddings:
         return Series(ticks[served], embeddings[rows], self.rate), last
 
     def _network(self) -> inference.Network:
-        return inference.load_network(self.name, self.size, self.weights, reduced=self.precision == "auto")
+        return inference.load_network(self.name, self.size, self.weights, self.precision)
 
 
 def frame_embeddings(

@@ -26,6 +26,8 @@ CONVERSION = 4
 """Part of a converted network's key. Raise it when `Backbone` or the conversion changes."""
 AGREEMENT = 0.995
 """The least cosine to float32 PyTorch, on test pictures, at which a faster way of running a network is used."""
+INT8_AGREEMENT = 0.9
+"""The same for int8, which is asked for by name. It tells rounding from overflow."""
 
 _building = threading.Lock()
 
@@ -40,16 +42,12 @@ class Network(Protocol):
         """From uint8 RGB frames (n, size, size, 3), with n above 0, to float32 (n, width)."""
 
 
-def load_network(name: str, size: int | None, weights: str | None, reduced: bool) -> Network:
-    """The process's one copy of a backbone.
-
-    Args:
-        reduced: Whether 16-bit arithmetic may be used where the hardware has it.
-    """
+def load_network(name: str, size: int | None, weights: str | None, precision: str) -> Network:
+    """The process's one copy of a backbone. The arguments are those of `FrameEmbeddings`."""
     path = weights_file(weights)
     status = path.stat() if path else None
     with _building:
-        return _build(name, size, path, reduced, status and (status.st_size, status.st_mtime_ns))
+        return _build(name, size, path, precision, status and (status.st_size, status.st_mtime_ns))
 
 
 def weights_file(weights: str | None) -> Path | None:
@@ -70,15 +68,20 @@ def load_backbone(name: str, size: int | None, weights: Path | None) -> "Backbon
 
 
 @lru_cache(maxsize=4)
-def _build(name: str, size: int | None, weights: Path | None, reduced: bool, _stamp: object) -> Network:
-    backbone = partial(load_backbone, name, size, weights)
+def _build(name: str, size: int | None, weights: Path | None, precision: str, _stamp: object) -> Network:
+    backbone, reduced = partial(load_backbone, name, size, weights), precision != "float32"
     if _has_cuda():
         exact = _TorchNetwork(backbone(), "cuda", half=False)
         halved = _TorchNetwork(backbone(), "cuda", half=True) if reduced else None
         return halved if halved and _agrees(halved, exact.embed(_test_pictures(exact.size))) else exact
     if find_spec("openvino"):
+        folder = _conversion_folder(name, size, weights)
         try:
-            return _openvino_network(backbone, _conversion_folder(name, size, weights), reduced)
+            if precision == "int8":
+                if network := _int8_network(backbone, folder.with_suffix(".int8")):
+                    return network
+                log.warning("int8 does not suit %s on this processor, so it runs as with precision=auto.", name)
+            return _openvino_network(backbone, folder, reduced)
         except (ImportError, RuntimeError) as error:
             log.warning("OpenVINO cannot run %s here, so PyTorch will, more slowly. (%.200s)", name, error)
     return _TorchNetwork(backbone(), "cpu", half=False)
@@ -114,18 +117,32 @@ def _openvino_network(backbone: Callable[[], "Backbone"], folder: Path, reduced:
     if (stored := Conversion.load(folder)) and (network := fastest(stored)):
         return network
     original = backbone()
-    conversion = Conversion.trace(original, _test_pictures(original.size))
-    conversion.save(folder)
-    # A graph that is read back differs in its last bits, and the first run must equal later ones.
-    if not (network := fastest(Conversion.load(folder) or conversion)):
+    if not (network := fastest(Conversion.trace(original, _test_pictures(original.size)).save(folder))):
         raise RuntimeError("its results differ from PyTorch's")
     return network
 
 
-def _agrees(network: Network, expected: Array) -> bool:
+def _int8_network(backbone: Callable[[], "Backbone"], folder: Path) -> Network | None:
+    """None where it cannot gain, or where the processor's sums overflow, as they do on x86 without VNNI."""
+    from anticipation.features.openvino_network import Conversion, OpenVinoNetwork
+
+    def checked(conversion: Conversion | None) -> Network | None:
+        if conversion is None:
+            return None
+        network = OpenVinoNetwork(conversion.model, "int8")
+        return network if _agrees(network, conversion.expected, INT8_AGREEMENT) else None
+
+    if network := checked(Conversion.load(folder)):
+        return network
+    original = backbone()
+    quantized = Conversion.trace(original, _test_pictures(original.size)).quantized()
+    return checked(quantized and quantized.save(folder))
+
+
+def _agrees(network: Network, expected: Array, least: float = AGREEMENT) -> bool:
     actual = network.embed(_test_pictures(network.size))
     lengths = np.linalg.norm(actual, axis=1) * np.linalg.norm(expected, axis=1)
-    return bool(np.all(np.vecdot(actual, expected) >= AGREEMENT * lengths))
+    return bool(np.all(np.vecdot(actual, expected) >= least * lengths))
 
 
 def _test_pictures(size: int) -> Array:

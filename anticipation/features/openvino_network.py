@@ -20,6 +20,7 @@ import numpy as np
 
 from anticipation.core import Array
 from anticipation.data.video_file import thread_limit
+from anticipation.features.quantizing import quantize_convolutions
 from anticipation.features.rounding import round_convolutions
 from anticipation.features.winograd import rewrite_convolutions
 from anticipation.files import published
@@ -67,8 +68,8 @@ class OpenVinoNetwork:
         """From uint8 RGB frames (n, size, size, 3) to float32 (n, width)."""
         embeddings = np.empty((len(frames), self.width), np.float32)
         with self._running:
-            # Sharing a frame among cores may reorder its sums, which bfloat16 would magnify: live would then differ.
-            requests = self._compiled(side_by_side=len(frames) > 2 or self._precision == "bf16")
+            # Sharing a frame among cores may reorder its sums, which coarse numbers magnify: live would then differ.
+            requests = self._compiled(side_by_side=len(frames) > 2 or self._precision != "f32")
             try:
                 for number in range(len(frames) + len(requests)):
                     request, finished = requests[number % len(requests)], number - len(requests)
@@ -91,7 +92,8 @@ class OpenVinoNetwork:
             threads = thread_limit() or _core.get_property("CPU", "RANGE_FOR_STREAMS")[1]
             settings = {
                 "NUM_STREAMS": threads if side_by_side else 1,
-                "INFERENCE_PRECISION_HINT": self._precision,
+                # What an 8-bit graph leaves in floating point is exact, and so the same on every processor.
+                "INFERENCE_PRECISION_HINT": "bf16" if self._precision == "bf16" else "f32",
                 "INFERENCE_NUM_THREADS": thread_limit(),
                 # Parallel jobs would all pin themselves to the same cores.
                 "ENABLE_CPU_PINNING": False,
@@ -147,8 +149,11 @@ class Conversion:
         except (OSError, EOFError, ValueError, RuntimeError):
             return None
 
-    def save(self, folder: Path) -> None:
-        """Keep the graph for later processes, in place of a damaged one. Failing to costs them only time."""
+    def save(self, folder: Path) -> "Conversion":
+        """Keep the graph for later processes, in place of a damaged one, and give it as they will find it.
+
+        Failing to costs them only time.
+        """
         shutil.rmtree(folder, ignore_errors=True)
         try:
             with published(folder) as temporary:
@@ -159,6 +164,21 @@ class Conversion:
             # Another job of a sweep may have finished first.
             if not folder.exists():
                 log.warning("The converted network could not be kept in %s: %s", folder.parent, error)
+        # A graph that is read back differs in its last bits, and the first run must equal later ones.
+        return self.load(folder) or self
+
+    def quantized(self) -> "Conversion | None":
+        """The same with 8-bit convolutions, or None if it has too few for that to gain."""
+        model = self.model.clone()
+
+        def observe(outputs: list[Any], pictures: Array) -> list[Array]:
+            settings = {"INFERENCE_PRECISION_HINT": "f32", "INFERENCE_NUM_THREADS": 1, "ENABLE_CPU_PINNING": False}
+            compiled = _core.compile_model(ov.Model(outputs, model.get_parameters()), "CPU", settings)
+            rows = [compiled(picture[None]).to_tuple() for picture in pictures]
+            return [np.stack(column) for column in zip(*rows, strict=True)]
+
+        gains = quantize_convolutions(model, import_module("openvino.opset13"), observe)
+        return Conversion(model, self.expected) if gains else None
 
     def networks(self, reduced: bool) -> Iterator[OpenVinoNetwork]:
         """The ways to run the graph on this processor, fastest first. `reduced` allows bfloat16."""

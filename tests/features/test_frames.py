@@ -1,5 +1,6 @@
 import os
 import pickle
+import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -22,6 +23,7 @@ from anticipation.features import inference
 from anticipation.features.backbones import Backbone
 from anticipation.features.extractor import run_extractor, tick_times
 from anticipation.features.frames import DEFAULT_BACKBONE, FrameEmbeddings, frame_embeddings, scale_frame
+from anticipation.features.quantizing import PICTURES, dead_leaves
 from anticipation.features.rounding import keeping_sums, round_convolutions
 
 needs_openvino = pytest.mark.skipif(not find_spec("openvino"), reason="OpenVINO has no wheels for this platform")
@@ -358,3 +360,27 @@ def test_mobilenet_bears_carefully_rounded_weights():
     weights = torch.tensor(first.input_value(1).get_node().get_data())
     assert torch.equal(weights.bfloat16().float(), weights)
     assert inference._agrees(OpenVinoNetwork(stored.model, "f32"), stored.expected)
+
+
+@needs_openvino
+def test_int8_is_near_float32_and_the_same_alone_among_others_and_made_anew(cache):
+    settings = {"name": "resnet18.a1_in1k", "size": 64, "precision": "int8"}
+    if FrameEmbeddings("video", **settings)._network()._precision != "int8":
+        assert not torch.cpu._is_vnni_supported()
+        pytest.skip("8-bit sums overflow on this processor")
+    frames = dead_leaves(PICTURES + 6, 64)[PICTURES:]
+    rows, exact = frame_embeddings(frames, **settings), frame_embeddings(frames, **settings | {"precision": "float32"})
+    assert 0.95 < torch.cosine_similarity(torch.from_numpy(rows), torch.from_numpy(exact)).mean() < 0.99999
+    inference._build.cache_clear()
+    shutil.rmtree(next(cache.glob("networks/*.int8")))
+    np.testing.assert_array_equal(np.concatenate([frame_embeddings(frame[None], **settings) for frame in frames]), rows)
+
+
+@needs_openvino
+def test_int8_gives_way_with_a_notice_where_it_does_not_suit(tmp_path, monkeypatch):
+    notices = []
+    monkeypatch.setattr(inference.log, "warning", lambda message, *_: notices.append(message))
+    torch.save(timm.create_model("test_vit").state_dict(), tmp_path / "transformer.pth")
+    extractor = FrameEmbeddings("video", "test_vit", weights=str(tmp_path / "transformer.pth"), precision="int8")
+    np.testing.assert_array_equal(tiny_rows(extractor), tiny_rows(replace(extractor, precision="auto")))
+    assert len(notices) == 1 and "int8 does not suit" in notices[0]

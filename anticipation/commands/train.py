@@ -22,6 +22,7 @@ Running a command again carries on where it stopped.
 
 import json
 import logging
+import re
 import shlex
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
@@ -48,7 +49,8 @@ from anticipation.training.ranks import require_supported
 
 logger = logging.getLogger(__name__)
 
-_ONLY_WHERE_OR_HOW_FAST = ("data.root", "data.url", "trainer.accelerator", "trainer.strategy")
+_PLACES = ("data.root", "data.media")
+_ONLY_HOW = ("data.url", "trainer.accelerator", "trainer.strategy")
 
 
 def video_extractor(config: DictConfig, stream: str) -> Extractor:
@@ -72,10 +74,20 @@ def _settings(plain: Mapping[str, Any], store: FeatureStore) -> dict[str, Any]:
     sections = ["name", "data", "task", "split", "leads", "method", "trainer"]
     sections += ["backbone"] * any(hasattr(source, "save_weights") for source in store.sources.values())
     flat = flatten({section: plain[section] for section in sections})
-    settings = {
-        key: value for key, value in flat if key not in _ONLY_WHERE_OR_HOW_FAST and not key.endswith("_target_")
-    }
+    settings = {key: value for key, value in flat if key not in (*_PLACES, *_ONLY_HOW) and not key.endswith("_target_")}
     return {key.removeprefix("method."): value for key, value in settings.items()} | {"modalities": store.streams}
+
+
+def _warn_of_idle_settings(config: DictConfig, overrides: Sequence[str]) -> None:
+    """Every method's section is in every job's settings, so one that this method never reads would pass unnoticed."""
+    written: Any = OmegaConf.to_container(config)
+    used = {"data", "task", "backbone", "logger", "trainer", "method"}
+    for _ in written:
+        used |= set(re.findall(r"\$\{(\w+)", str([written.get(section) for section in used])))
+    for key in (word.lstrip("+").partition("=")[0] for word in overrides):
+        section = key.partition(".")[0]
+        if isinstance(written.get(section), dict) and section not in used:
+            logger.warning("%s has no effect on the experiment %s.", key, config.name)
 
 
 def _train(
@@ -96,7 +108,7 @@ def _train(
     settings = _settings(plain, store)
     job = Job(Experiment(config.name, data, task, method, split, leads, seed, trainer, packed, settings), store)
     recipes = [recipe_key(source) for source in store.sources.values()]
-    content = labels_digest(data.recordings), streams_digest(data.recordings), recipes
+    content = labels_digest(data.recordings), streams_digest(data.recordings), recipes, data.benchmark
     identity = digest([anticipation.__version__, settings, seed, packed, plain["logger"]["name"], content])
     folder = stack.enter_context(claim(path, identity, exact))
     claimed.append(folder.path)
@@ -142,11 +154,13 @@ def job(config: DictConfig) -> None:
         modalities = plain["modalities"] if isinstance(plain["modalities"], list) else []
         root = Path(str(plain["data"].get("root")))
         data_name = root.resolve().stem if hydra.runtime.choices["data"] == "folder" else hydra.runtime.choices["data"]
-        stable = {key: value for key, value in flatten(plain) if key not in ("cache_dir", *_ONLY_WHERE_OR_HOW_FAST[1:])}
+        stable = {key: value for key, value in flatten(plain) if key not in ("cache_dir", *_ONLY_HOW)}
         name = folder_name(config.name, data_name, "+".join(map(str, modalities)), digest(stable)[:8])
         claimed = [home if exact else home / name]
         if sweeping:
             (claimed[0] / FAILED).unlink(missing_ok=True)
+        else:
+            _warn_of_idle_settings(config, hydra.overrides.task)
         try:
             with ExitStack() as stack:
                 _train(

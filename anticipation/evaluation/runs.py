@@ -6,7 +6,7 @@ import re
 import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, is_dataclass
 from hashlib import sha256
 from itertools import count
 from pathlib import Path
@@ -38,8 +38,14 @@ _OUTPUTS = (
 
 
 def digest(value: Any) -> str:
-    """Identify a value that JSON can hold."""
-    return sha256(json.dumps(value, sort_keys=True, default=str).encode()).hexdigest()
+    """Identify a value that JSON can hold, with any sets and dataclasses in it."""
+    return sha256(json.dumps(value, sort_keys=True, default=_plain).encode()).hexdigest()
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, frozenset):
+        return sorted(value)
+    return [getattr(value, field.name) for field in fields(value)] if is_dataclass(value) else str(value)
 
 
 def labels_digest(recordings: Sequence[Recording]) -> str:

@@ -75,7 +75,7 @@ class ClipMethod:
         if len(problem.examples) > MOST_COMPARED and (self.grid or self.probe.name != "logistic"):
             raise InputError(
                 f"{len(problem.examples):,} examples are more than the {MOST_COMPARED:,} that SVMs and k-NN can "
-                "compare. Use probe=logistic grid=false."
+                "compare. Use +experiment=forecaster, or probe=logistic grid=false."
             )
         return ClipLearner(self, problem)
 

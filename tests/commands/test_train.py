@@ -11,7 +11,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from anticipation.data.benchmark import Benchmark
 from anticipation.evaluation import crossvalidation
+from anticipation.evaluation.runs import digest
 from anticipation.training import fitting
 from tests.corpus import write_corpus
 
@@ -135,6 +137,20 @@ def test_split_none_only_fits_and_saves(cli, corpus):
 def test_mistakes_get_a_short_error_and_leave_nothing(cli, corpus, settings, message):
     assert message in cli("train", f"data.root={corpus}", SENSORS, *settings)
     assert not list(Path().glob("outputs/*"))
+
+
+def test_a_setting_that_the_experiment_never_reads_is_pointed_out(cli, corpus, capsys):
+    settings = "siamese.margin=2", "pyramid.levels=2", "split=none"
+    assert cli("train", f"data.root={corpus}", "modalities=[pose]", *settings) is None
+    notices = [line for line in capsys.readouterr().err.splitlines() if "no effect" in line]
+    assert notices == ["siamese.margin has no effect on the experiment baseline."]
+
+
+def test_a_changed_benchmark_is_another_run():
+    def lists(*unseen):
+        return digest(Benchmark({"verb": {"cut bread": "cut"}}, {"verb": frozenset({"cut"})}, frozenset(unseen)))
+
+    assert lists("P18", "P32") == lists("P32", "P18") != lists("P18")
 
 
 def test_every_bad_file_is_named_before_any_work(cli, corpus, tmp_path):

@@ -46,7 +46,7 @@ def _open(address: str, kind: str | None) -> av.container.InputContainer:
             describe_video(Stream("video", path))
         # A playlist saved under a video's name could otherwise send FFmpeg to other hosts.
         address, options = str(path), {"protocol_whitelist": "file"}
-    return av.open(address, format=kind, container_options=options, timeout=_TIMEOUT, metadata_errors="replace")
+    return av.open(address, format=kind, container_options=options, timeout=_TIMEOUT)
 
 
 class Camera:
@@ -69,9 +69,9 @@ class Camera:
             if not self._container.streams.video:
                 raise InputError(f"{self._name} has no video track.")
             self._track = max(self._container.streams.video, key=lambda track: track.frames)
-            check_frame_size(Path(self._name), self._track.width, self._track.height)
+            check_frame_size(Path(self._name), self._track.codec_context.width, self._track.codec_context.height)
             # Threads that share out whole frames would hold several of them back.
-            self._track.thread_type = "SLICE"
+            self._track.codec_context.thread_type = "SLICE"
             self._packets = self._container.demux(self._track)
             self._first = next(filter(None, map(self._decode, self._packets)), [])
         except (av.FFmpegError, OSError, ValueError) as error:

@@ -1,15 +1,14 @@
-"""Naive Bayes against scikit-learn's `CategoricalNB`, and a generated diary of a million entries from file to model."""
+"""Naive Bayes beside scikit-learn's `CategoricalNB`, and a generated diary from its file to a model."""
 
+from collections.abc import Iterator
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 from sqlite3 import connect
-from tempfile import TemporaryDirectory
-from time import perf_counter
-from timeit import repeat
+from uuid import uuid4
 
 import numpy as np
 import pandas as pd
-import polars as pl
 from sklearn.naive_bayes import CategoricalNB
 
 from anticipation.data.database import ActivityDatabase
@@ -19,75 +18,52 @@ from anticipation.data.examples import Task, make_examples
 from anticipation.features.store import FeatureStore
 from anticipation.training.bayes import BayesMethod, fit_naive_bayes
 from anticipation.training.method import FitContext, Problem
-from benchmarks.timing import best_times
+from benchmarks.harness import SCALES, Result, measure, seconds
+from benchmarks.inputs import write_diary
 
-PEOPLE, ENTRIES, ACTIVITIES = 100, 1_000_000, 10
+ENTRIES, ACTIVITIES = 100_000, 10
+PEER = "scikit-learn"
 
 
-def one_prediction() -> None:
+def _counting(entries: int) -> Iterator[Result]:
     random, sizes = np.random.default_rng(0), [3, ACTIVITIES, ACTIVITIES]
-    codes, labels = random.integers(sizes, size=(ENTRIES, 3), dtype=np.int32), random.integers(ACTIVITIES, size=ENTRIES)
-    ours, theirs, row = fit_naive_bayes(codes, labels, sizes, 1.0), CategoricalNB().fit(codes, labels), codes[:1]
-    gap = np.abs(ours.probabilities(codes[:10_000]) - theirs.predict_proba(codes[:10_000])).max()
-    quick = min(repeat(lambda: ours.probabilities(row), number=10_000)) / 10_000
-    slow = min(repeat(lambda: theirs.predict_proba(row), number=300)) / 300
-    print(
-        f"One prediction: {quick * 1e6:.2f} µs, CategoricalNB {slow * 1e6:.0f} µs ({slow / quick:.0f}x); gap {gap:.0e}"
-    )
-    quick, slow = best_times(
-        lambda: fit_naive_bayes(codes, labels, sizes, 1.0), lambda: CategoricalNB().fit(codes, labels)
-    )
-    print(f"Counting {ENTRIES:,} rows: {quick:.3f} s, CategoricalNB {slow:.3f} s ({slow / quick:.1f}x)")
+    codes, labels = random.integers(sizes, size=(entries, 3), dtype=np.int32), random.integers(ACTIVITIES, size=entries)
+    fit, peer_fit = partial(fit_naive_bayes, codes, labels, sizes, 1.0), partial(CategoricalNB().fit, codes, labels)
+    yield Result("Naive Bayes, fitting", f"{entries:,} rows", measure(fit), PEER, seconds(peer_fit))
+    ours, theirs, rows = fit(), peer_fit(), codes[:300, None]
+    np.testing.assert_allclose(ours.probabilities(codes[:300]), theirs.predict_proba(codes[:300]), atol=1e-6)
+    cost = measure(lambda: [ours.probabilities(row) for row in rows]).per(len(rows))
+    peer = seconds(lambda: [theirs.predict_proba(row) for row in rows]) / len(rows)
+    yield Result("Naive Bayes, one prediction", f"fitted to {entries:,} rows", cost, PEER, peer)
 
 
-def write_diary(path: Path) -> None:
-    random = np.random.default_rng(0)
-    seconds = random.integers(600, 7200, (PEOPLE, ENTRIES // PEOPLE)).cumsum(axis=1).ravel()
-    starts = np.datetime64("2026-01-01", "ms") + seconds.astype("timedelta64[s]")
-    table = pl.DataFrame(
-        {
-            "subject": pl.Series(np.arange(ENTRIES) * PEOPLE // ENTRIES).cast(pl.String),
-            "start": starts,
-            "end": starts + np.timedelta64(500, "s"),
-            "activity": "activity_" + pl.Series(random.integers(ACTIVITIES, size=ENTRIES)).cast(pl.String),
-        }
-    )
-    table.write_csv(path, datetime_format="%Y-%m-%d %H:%M:%S")
+def _import(diary: Path) -> Path:
+    with ActivityDatabase(path := diary.with_name(f"{uuid4()}.sqlite")) as opened:
+        opened.add_columns(batches(Import(diary).table()))
+    return path
 
 
-def import_with_pandas(diary: Path, path: Path) -> None:
+def _import_with_pandas(diary: Path) -> None:
     """The usual way to the same guarantee: parsed times, and an index that keeps repeats out."""
-    with closing(connect(path)) as connection:
+    with closing(connect(diary.with_name(f"{uuid4()}.sqlite"))) as connection:
         connection.execute(
             'CREATE TABLE segments (subject, start, "end", activity, UNIQUE (subject, start, "end", activity))'
         )
         pd.read_csv(diary, parse_dates=["start", "end"]).to_sql("segments", connection, if_exists="append", index=False)
 
 
-def a_million_entries(folder: Path) -> None:
-    write_diary(diary := folder / "diary.csv")
-    marks = [perf_counter()]
-    import_with_pandas(diary, folder / "pandas.sqlite")
-    marks.append(perf_counter())
-    with ActivityDatabase(folder / "activities.sqlite") as opened:
-        added = opened.add_columns(batches(Import(diary).table()))
-    marks.append(perf_counter())
-    recordings = database(folder / "activities.sqlite").recordings
-    marks.append(perf_counter())
-    method, task = BayesMethod(), Task("next_activity")
+def _learn(path: Path) -> None:
+    recordings, method, task = database(path).recordings, BayesMethod(), Task("next_activity")
     examples, _ = make_examples(recordings, task)
-    problem = Problem(recordings, task, examples, FeatureStore(recordings, method.sources({}), folder))
-    method.prepare(problem).fit(np.arange(len(examples)), FitContext(0, folder))
-    peer, imported, read, fitted = np.diff([*marks, perf_counter()])
-    print(f"Importing {added:,} entries: {imported:.1f} s, pandas' to_sql {peer:.1f} s ({peer / imported:.1f}x)")
-    print(f"Reading them back: {read:.1f} s. Making examples and fitting: {fitted:.1f} s")
+    problem = Problem(recordings, task, examples, FeatureStore(recordings, method.sources({}), path.parent))
+    method.prepare(problem).fit(np.arange(len(examples)), FitContext(0, path.parent))
 
 
-def main() -> None:
-    one_prediction()
-    with TemporaryDirectory() as folder:
-        a_million_entries(Path(folder))
-
-
-if __name__ == "__main__":
-    main()
+def results(folder: Path) -> Iterator[Result]:
+    """Counting, predicting, importing, and learning from the database."""
+    for scale in SCALES:
+        yield from _counting(entries := ENTRIES * scale)
+        diary, size = write_diary(folder / "diary.csv", entries), f"{entries:,} entries"
+        cost = measure(partial(_import, diary))
+        yield Result("Database import", size, cost, "pandas' to_sql", seconds(partial(_import_with_pandas, diary)))
+        yield Result("Database to a fitted model", size, measure(partial(_learn, _import(diary)), rounds=1))

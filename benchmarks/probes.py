@@ -1,5 +1,8 @@
 """The paper's twelve probes, fitted and asked, beside twelve scikit-learn pipelines, on 7,434 generated features."""
 
+from collections.abc import Iterator
+from pathlib import Path
+
 import numpy as np
 from sklearn.datasets import make_classification
 from sklearn.neighbors import KNeighborsClassifier
@@ -11,7 +14,7 @@ from anticipation.core import Array
 from anticipation.predictors.probes import Comparison
 from anticipation.predictors.scaling import fit_scaler
 from anticipation.training.probes import PAPER_PROBES, fit_scorer
-from benchmarks.timing import best_times
+from benchmarks.harness import SCALES, Result, measure
 
 
 def shared(training: Array, labels: Array, queries: Array) -> Array:
@@ -29,31 +32,28 @@ def pipelines(training: Array, labels: Array) -> list:
     return [make_pipeline(StandardScaler(), classifier).fit(training, labels) for classifier in classifiers]
 
 
-def compare(trained: int, asked: int) -> None:
+def _compare(trained: int, asked: int) -> Result:
     vectors, labels = make_classification(
         trained + asked, 7434, n_informative=40, n_redundant=3000, n_classes=9, n_clusters_per_class=1, random_state=0
     )
     training, queries, labels = *np.split(vectors.astype(np.float32), [trained]), labels[:trained]
-    ours, theirs = best_times(
-        lambda: shared(training, labels, queries),
-        lambda: [pipeline.predict(queries) for pipeline in pipelines(training, labels)],
-    )
+    answered = []
+
+    def separately() -> None:
+        answered[:] = [(pipeline, pipeline.predict(queries)) for pipeline in pipelines(training, labels)]
+
+    cost, peer = measure(lambda: shared(training, labels, queries)), measure(separately).seconds
     differing = untied = 0
-    for answers, pipeline in zip(shared(training, labels, queries), pipelines(training, labels), strict=True):
-        votes = (
-            pipeline.decision_function(queries).round()
-            if isinstance(pipeline[-1], SVC)
-            else pipeline.predict_proba(queries)
-        )
+    for ours, (pipeline, theirs) in zip(shared(training, labels, queries), answered, strict=True):
+        is_svm = isinstance(pipeline[-1], SVC)
+        votes = pipeline.decision_function(queries).round() if is_svm else pipeline.predict_proba(queries)
         clear = np.diff(np.sort(votes)[:, -2:]).ravel() > 0
         untied += clear.sum()
-        differing += (answers != pipeline.predict(queries))[clear].sum()
-    print(
-        f"{trained} trained, {asked} asked: {ours:.2f} s against {theirs:.2f} s, {theirs / ours:.1f}x; "
-        f"{differing} of {untied} predictions without a tied vote differ"
-    )
+        differing += (ours != theirs)[clear].sum()
+    note = f"{differing} of {untied:,} predictions without a tied vote differ from the peer's"
+    return Result("Twelve probes", f"{trained} trained, {asked} asked", cost, "scikit-learn pipelines", peer, note)
 
 
-if __name__ == "__main__":
-    compare(249, 60)
-    compare(1000, 240)
+def results(_: Path) -> Iterator[Result]:
+    """Fitting and asking, together."""
+    return (_compare(100 * scale, 24 * scale) for scale in SCALES)

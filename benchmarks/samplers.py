@@ -1,10 +1,13 @@
 """How soon the default sampler reaches the held-out accuracy of the paper's, with the CNN on 50 Salads.
 
+usage: python -m benchmarks.samplers
+
 The goal is the accuracy of the paper's sampler at the last check, as a mean over the five official splits. Plain
 PyTorch takes the same steps as we do with that sampler, so its time is their number times one measured step.
 """
 
 from collections.abc import Iterator
+from functools import partial
 from itertools import count, islice
 from time import perf_counter
 
@@ -22,8 +25,8 @@ from anticipation.predictors.scaling import fit_scaler
 from anticipation.training.clips import ClipMethod
 from anticipation.training.probes import ProbeSettings, fit_scorer
 from anticipation.training.transitions import TransitionDataModule
+from benchmarks.harness import real_data, seconds
 from benchmarks.siamese import OurStep, PlainStep
-from benchmarks.timing import best_times, real_data
 
 CHECKS = (0, 10, 20, 40, 80)
 PROBE = ProbeSettings("svm_rbf")
@@ -68,15 +71,15 @@ def main() -> None:
             pairs = TransitionDataModule(scaler(clips["unknown"]), scaler(clips["activity"]), labels, fold, sampler)
             if sampler == "paper":
                 plain, batch = PlainStep(encoder), pairs.batch(pairs.epoch_pairs(0)[0])
-                plain_steps += [*best_times(lambda: plain(batch))]  # noqa: B023
+                plain_steps.append(seconds(partial(plain, batch)))
                 OurStep(encoder)(batch)
             curve.append(list(learn(pairs, encoder)))
     means = {sampler: np.mean(curve, axis=0) for sampler, curve in curves.items()}
     for sampler, mean in means.items():
-        for steps, (seconds, accuracy, loss) in zip(CHECKS, mean, strict=True):
-            print(f"{sampler:6}{steps:4} steps, {seconds:5.2f} s: {accuracy:.1%} right, loss {loss:.4f}")
+        for steps, (spent, accuracy, loss) in zip(CHECKS, mean, strict=True):
+            print(f"{sampler:6}{steps:4} steps, {spent:5.2f} s: {accuracy:.1%} right, loss {loss:.4f}")
     paper_seconds, goal, _ = means["paper"][-1]
-    if not (reached := [seconds for seconds, accuracy, _ in means["clips"] if accuracy >= goal]):
+    if not (reached := [spent for spent, accuracy, _ in means["clips"] if accuracy >= goal]):
         return print(f"The default sampler did not reach {goal:.1%}.")
     print(
         f"The default reaches {goal:.1%} {paper_seconds / reached[0]:.1f}x sooner than the paper's sampler on our "

@@ -1,7 +1,9 @@
 """A Siamese training step on 7,434 generated features, beside plain PyTorch."""
 
+from collections.abc import Iterator
 from copy import deepcopy
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import torch
@@ -11,7 +13,7 @@ from anticipation.data.splits import Fold
 from anticipation.models.encoders import ConvEncoder, Encoder, build_encoder
 from anticipation.training.siamese import Siamese
 from anticipation.training.transitions import PairBatch, TransitionDataModule
-from benchmarks.timing import best_times
+from benchmarks.harness import SCALES, Result, measure, seconds
 
 TABLE_3 = [18, 79, 11, 26, 17, 32, 32, 14, 20]
 
@@ -53,36 +55,29 @@ class OurStep:
         self.optimizer.step()
 
 
-def compare(architecture: str) -> None:
-    unknown, activity = np.random.default_rng(0).standard_normal((2, 249, 7434), np.float32)
-    data = partial(
-        TransitionDataModule,
-        unknown,
-        activity,
-        np.repeat(np.arange(9), TABLE_3),
-        Fold("", np.arange(249), np.arange(0)),
-    )
-    paper, crossed = data("paper"), data("clips")
-    batches = {
-        "249 pairs of 498 different clips": paper.batch(np.column_stack([np.arange(249), np.roll(np.arange(249), 5)])),
-        "249 pairs from the paper's sampler": paper.batch(paper.epoch_pairs(0)[0]),
-        "576 pairs from the default sampler": crossed.batch(crossed.epoch_pairs(0)[0]),
-    }
-    torch.manual_seed(0)
-    encoder = build_encoder(architecture, 7434, {})
-    encoder.adapt(torch.from_numpy(unknown[:16]))
-    plain, ours, first = PlainStep(encoder), OurStep(encoder), next(iter(batches.values()))
-    plain(first)
-    ours(first)
+def _gradient_gap(ours: OurStep, plain: PlainStep, batch: PairBatch) -> str:
+    plain(batch)
+    ours(batch)
     pairs = zip(ours.module.parameters(), plain.encoder.parameters(), strict=True)
     mine, theirs = (torch.cat([each.grad.flatten() for each in side]) for side in zip(*pairs, strict=True))
-    peer, *spent = best_times(partial(plain, first), *(partial(ours, batch) for batch in batches.values()))
-    error = (mine - theirs).norm() / theirs.norm()
-    print(f"{architecture}: plain PyTorch {peer:.2f} s for 249 pairs; gradients differ by {error:.0e}")
-    for name, seconds in zip(batches, spent, strict=True):
-        print(f"  {name}: {seconds:.3f} s, {peer / seconds:.1f}x")
+    return f"gradients differ from the peer's by {(mine - theirs).norm() / theirs.norm():.0e}"
 
 
-if __name__ == "__main__":
-    compare("cnn")
-    compare("mlp")
+def results(_: Path) -> Iterator[Result]:
+    """Both sides get the same pairs: of clips that all differ, which is the worst case, and the default sampler's."""
+    unknown, activity = np.random.default_rng(0).standard_normal((2, 249, 7434), np.float32)
+    labels, fold = np.repeat(np.arange(9), TABLE_3), Fold("", np.arange(249), np.arange(0))
+    data = TransitionDataModule(unknown, activity, labels, fold)
+    distinct = np.random.default_rng(0).permutation(np.column_stack([np.arange(249), np.roll(np.arange(249), 5)]))
+    crossed = data.epoch_pairs(0)[0]
+    for architecture in ("cnn", "mlp"):
+        torch.manual_seed(0)
+        encoder = build_encoder(architecture, 7434, {})
+        encoder.adapt(torch.from_numpy(unknown[:16]))
+        plain, ours = PlainStep(encoder), OurStep(encoder)
+        note = _gradient_gap(ours, plain, data.batch(distinct[:25]))
+        cases = [("all clips distinct", distinct[: 25 * scale], note) for scale in SCALES]
+        for name, pairs, remark in [*cases, ("default sampler", crossed, "")]:
+            batch, feature = data.batch(pairs), f"Siamese {architecture.upper()} step, {name}"
+            cost = measure(partial(ours, batch))
+            yield Result(feature, f"{len(pairs)} pairs", cost, "plain PyTorch", seconds(partial(plain, batch)), remark)

@@ -1,71 +1,60 @@
-"""Dense trajectories against OpenCV's Farnebäck flow on the same frames, and the extractor against real time.
+"""Dense trajectories against the authors' C++, by way of OpenCV's Farnebäck flow on the same frames.
 
-The authors' C++ is GPL and is not run here. On one thread it has been measured at 1.62 (DT) and 2.48 (iDT without
+Their programs are GPL and are not run here. On one thread they have been measured at 1.62 (DT) and 2.48 (iDT without
 SURF) times that flow, which is therefore the unit.
 """
 
-import os
-from collections.abc import Callable
+from collections.abc import Iterator
 from functools import partial
 from itertools import pairwise
 from pathlib import Path
-from time import perf_counter
 
 import cv2
 import numba
 import numpy as np
 
-from anticipation.core import Array, Series, Stream, join
+from anticipation.core import Array, Seconds, Stream, join
 from anticipation.data.video import read_frames
 from anticipation.features.extractor import run_extractor, tick_times
 from anticipation.features.trajectories import Trajectories, dense_trajectories
 from anticipation.features.trajectories.descriptors import WIDTHS
+from benchmarks.harness import SCALES, Result, measure, real_data
 
-FRAMES = 150
+FRAMES = 20
 AUTHORS = {"DT": 1.62, "iDT": 2.48}
 
 
-def timed(work: Callable[[], int], threads: int) -> tuple[float, int]:
-    numba.set_num_threads(threads)
-    cv2.setNumThreads(threads)
-    start = perf_counter()
-    count = work()
-    return perf_counter() - start, count
+def _use_threads(count: int) -> None:
+    numba.set_num_threads(count)
+    cv2.setNumThreads(count)
 
 
-def stock_flow(frames: Array) -> int:
+def _stock_flow(frames: Array) -> None:
     for earlier, later in pairwise(frames):
         cv2.calcOpticalFlowFarneback(earlier, later, None, 2**-0.5, 7, 10, 2, 7, 1.5, cv2.OPTFLOW_FARNEBACK_GAUSSIAN)
-    return len(frames) - 1
 
 
-def every_track(frames: Array, stabilize: bool) -> int:
-    return len(dense_trajectories(frames, stabilize)["info"])
-
-
-def from_file(source: Stream, clip: Series) -> int:
+def _from_file(source: Stream, end: Seconds) -> int:
     extractor = Trajectories(descriptors=tuple(WIDTHS))
-    ticks = tick_times(np.arange(np.ceil(clip.times[-1] * extractor.rate) + 1), extractor.rate)
+    ticks = tick_times(np.arange(np.ceil(end * extractor.rate) + 1), extractor.rate)
     return sum(len(rows) for rows, _ in run_extractor(extractor, extractor.read(source, ticks), ticks))
 
 
-def main() -> None:
-    source = Stream("video", Path(os.environ["ANTICIPATION_DATA"], "video", "indoor_640x480.mp4"))
-    clip = join(list(read_frames(source, grey=True)))[:FRAMES]
-    dense_trajectories(clip.values[40:60], descriptors=tuple(WIDTHS))  # Loads or compiles the kernels.
-
-    unit, _ = timed(partial(stock_flow, clip.values), 1)
-    print(f"{FRAMES} frames of 640x480. OpenCV's flow on one thread: {unit:.2f} s")
-    jobs = {name: partial(every_track, clip.values, name == "iDT") for name in AUTHORS}
-    jobs["Extractor, six descriptors, decoding included"] = partial(from_file, source, clip)
-    for name, work in jobs.items():
-        (one, tracks), (two, _) = timed(work, 1), timed(work, 2)
-        peer = f" ({AUTHORS[name] * unit / one:.1f}x the C++)" if name in AUTHORS else ""
-        print(
-            f"{name}: {tracks:,} tracks; one thread {one / unit:.2f} flows{peer}, {FRAMES / one:.1f} fps; "
-            f"two threads {FRAMES / two:.1f} fps ({one / two:.2f}x)"
+def results(_: Path) -> Iterator[Result]:
+    """Every track on one thread, and the extractor on all."""
+    source = Stream("video", real_data() / "video/indoor_640x480.mp4")
+    video, threads = join(list(read_frames(source, grey=True))), numba.get_num_threads()
+    dense_trajectories(video.values[40:60], descriptors=tuple(WIDTHS))  # Loads or compiles the kernels.
+    for scale in SCALES:
+        clip, size = video[: FRAMES * scale], f"{FRAMES * scale} frames of 640x480"
+        _use_threads(1)
+        unit = measure(partial(_stock_flow, clip.values), rounds=1).seconds
+        for name, flows in AUTHORS.items():
+            cost = measure(partial(dense_trajectories, clip.values, name == "iDT"), rounds=1)
+            yield Result(f"{name}, every track, one thread", size, cost, f"C++, as {flows} flows", flows * unit)
+        _use_threads(threads)
+        yield Result(
+            "iDT extractor, six descriptors, from a file",
+            size,
+            measure(partial(_from_file, source, clip.times[-1]), rounds=1),
         )
-
-
-if __name__ == "__main__":
-    main()

@@ -1,0 +1,42 @@
+"""`train` for the other experiments, on generated data, from Python's start to its exit. Each fits twice."""
+
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+from anticipation.data.daily_demo import generate_daily_demo
+from anticipation.data.demo import generate_demo
+from anticipation.features.frames import FrameEmbeddings
+from benchmarks.commands import ONE_FOLD, PEOPLE
+from benchmarks.harness import SCALES, Cost, Result, command
+from benchmarks.inputs import write_diary
+
+SENSORS = "modalities=[acceleration,heart_rate]"
+
+
+def _train(home: Path, experiment: str, *settings: str, run: str = "") -> Cost:
+    places = "cache_dir=cache", f"hydra.run.dir=runs/{experiment}{run}"
+    return command("train", f"+experiment={experiment}", *settings, *places, folder=home)
+
+
+def results(folder: Path) -> Iterator[Result]:
+    """The first experiment on each data set fills the cache for those that follow."""
+    FrameEmbeddings("video", size=128).prepare()
+    for scale in SCALES:
+        (home := folder / str(scale)).mkdir()
+        train, people = partial(_train, home), PEOPLE * scale
+        generate_demo(home / "demo", people)
+        size, sensors = f"{people} demo recordings, sensors", ("data.root=demo", SENSORS, *ONE_FOLD)
+        yield Result("`train` baseline, cold", size, train("baseline", *sensors))
+        yield Result("`train` siamese_mlp, warm", size, train("siamese_mlp", *sensors))
+
+        manifest = generate_daily_demo(home / "room", scale)
+        size, room = f"{3 * scale} daily_demo recordings", (f"data.root={manifest}", "backbone.size=128", *ONE_FOLD)
+        yield Result("`train` st_cnn, cold", size, train("st_cnn", *room))
+        for state in ("cold", "warm"):
+            yield Result(f"`train` st_cnn_idt, {state}", size, train("st_cnn_idt", *room, run=state))
+        yield Result("`train` bayes_chain, cold", size, train("bayes_chain", "data=folder", *room))
+
+        write_diary(home / "diary.csv", entries := 5000 * scale, people=10)
+        command("database", "import", "database=diary.sqlite", "labels=diary.csv", folder=home)
+        yield Result("`train` bayes", f"{entries:,} entries", train("bayes", "data=database", "data.root=diary.sqlite"))

@@ -24,9 +24,9 @@ class InputError(Exception):
 def suggestion(given: str, valid: Iterable[str], list_all: bool = True) -> str:
     """The remedy for a mistyped name: the nearest valid one, or else all of them."""
     names = sorted(valid)
-    nearest = get_close_matches(given.lower(), names, n=1)
-    if nearest:
-        return f"Did you mean {nearest[0]!r}?"
+    spellings = {name.casefold(): name for name in names}
+    if nearest := get_close_matches(given.casefold(), spellings, n=1):
+        return f"Did you mean {spellings[nearest[0]]!r}?"
     return f"Choose from: {', '.join(names)}." if list_all else ""
 
 
@@ -106,6 +106,12 @@ class Series:
     def count_until(self, time: Seconds) -> int:
         """How many rows lie at or before `time`."""
         return int(np.searchsorted(self.times, time, side="right"))
+
+    def silent(self, times: Times) -> Array:
+        """Whether its rows, of which it has some, had stopped at each time: for a second, and three of its periods."""
+        spacing = 0.0 if self.rate or len(self) < 2 else float(np.median(np.diff(self.times[:9])))
+        latest = np.searchsorted(self.times, times, side="right") - 1
+        return (latest < 0) | (times - self.times[latest] > max(1.0, 3 * spacing, 1 / (self.rate or 1)))
 
 
 def join(parts: Sequence[Series]) -> Series:

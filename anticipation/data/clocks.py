@@ -21,7 +21,7 @@ def named_zone(name: str) -> tzinfo:
         known = {zone.lower(): zone for zone in available_timezones()}
     if name.lower() in known:
         return ZoneInfo(known[name.lower()])
-    hint = suggestion(name, known, list_all=False)
+    hint = suggestion(name, known.values(), list_all=False)
     raise InputError(f"{name!r} is not a time zone. Write a name like Europe/Berlin, or +01:00. {hint}".strip())
 
 

@@ -109,7 +109,7 @@ def _timed_blocks(
                 f"recording's start, past the limit of {MAX_STREAM_SECONDS // DAY}. Check this row, and started_at, "
                 f"{name}_time_unit and {name}_offset in the manifest."
             )
-        # Monitors write a pulse of 0 when they lose contact.
+        # Monitors write a pulse of 0 or -1 when they lose contact.
         unmeasured = np.isinf(values) | (values <= 0) if name == "heart_rate" else np.isinf(values)
         if unmeasured.any():
             values[unmeasured] = np.nan

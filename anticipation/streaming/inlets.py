@@ -77,8 +77,8 @@ class Inlet:
         if stamps.shape != (len(rows),):
             raise InputError(f"{name!r} has {len(rows)} samples but {stamps.size} times. Give one time for each.")
         if name == "heart_rate":
-            # Monitors send 0 while they have no contact. A pulse has one unit under many names, and a level to check.
-            rows[rows == 0], unit = np.nan, None
+            # Monitors send 0 or -1 without contact. A pulse has one unit under many names, and a level to check.
+            rows[rows <= 0], unit = np.nan, None
         elif name == "acceleration" and unit is not None:
             from anticipation.data.channels import acceleration_unit
 

@@ -1,5 +1,6 @@
 """Writing files so that a kill or a full disk never leaves half of one, and noticing when one has changed."""
 
+import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,7 +11,10 @@ from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
+from anticipation.core import InputError
+
 _HASHED_WHOLE = 16 << 20
+_MARKED_BYTES = 1024
 
 
 @contextmanager
@@ -25,6 +29,18 @@ def published(path: Path) -> Iterator[Path]:
         if temporary.is_dir():
             shutil.rmtree(temporary)
         temporary.unlink(missing_ok=True)
+
+
+def require_replaceable(path: Path, mark: bytes, what: str, remedy: str = "Choose another output=.") -> None:
+    """Refuse to write over anything but an earlier `what`, which has `mark` near its start or at its very end."""
+    if path.is_file():
+        with path.open("rb") as file:
+            head = file.read(_MARKED_BYTES)
+            file.seek(max(path.stat().st_size - len(mark), 0))
+            if mark in head or file.read() == mark:
+                return
+    if os.path.lexists(path):
+        raise InputError(f"{path} exists and is not {what}. {remedy}")
 
 
 @contextmanager

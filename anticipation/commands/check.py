@@ -26,6 +26,7 @@ from anticipation.commands.building import build, cache_folder, setting
 from anticipation.commands.launch import launch, plain_errors
 from anticipation.commands.overrides import CONF
 from anticipation.core import InputError, Recording, suggestion
+from anticipation.data.benchmark import Benchmark
 from anticipation.data.cells import folded
 from anticipation.data.database import is_database
 from anticipation.data.examples import Task
@@ -34,6 +35,7 @@ from anticipation.data.splits import SplitName
 from anticipation.evaluation.report.page import Section
 from anticipation.evaluation.runs import digest, folder_name
 from anticipation.evaluation.wording import printable
+from anticipation.files import require_replaceable
 from anticipation.intake.audit import Audit, audit
 from anticipation.intake.drawing import activity_colours, timelines
 from anticipation.intake.findings import Finding, as_findings
@@ -55,33 +57,30 @@ def _tasks(config: DictConfig, typed: Sequence[str]) -> list[Task]:
     return [build(OmegaConf.create({"task": OmegaConf.merge(usual[name], changed)}).task) for name in _TASKS]
 
 
-def _open(config: DictConfig) -> tuple[str, Path | None, Survey]:
-    """The data set's name, its manifest if the user wrote one, and what that yields."""
+def _open(config: DictConfig) -> tuple[str, Path | None, Survey, Benchmark | None]:
+    """The data set's name, its manifest if the user wrote one, what that yields, and its protocol if it has one."""
     root: Path | None = setting(config.data, "root", Path | None)
     if root is None or not config.data._target_.endswith(".folder") or is_database(root):
         data = build(config.data, cache_dir=cache_folder(config))
-        return data.name, None, Survey(list(data.recordings))
+        return data.name, None, Survey(list(data.recordings)), data.benchmark
     manifest = (root / MANIFEST_NAME if root.is_dir() else root).absolute()
     home = manifest.parent.resolve().name
-    return home if manifest.name == MANIFEST_NAME else f"{home}/{manifest.stem}", manifest, survey_manifest(root)
+    name = home if manifest.name == MANIFEST_NAME else f"{home}/{manifest.stem}"
+    return name, manifest, survey_manifest(root), None
 
 
 def _page_path(config: DictConfig, name: str, manifest: Path | None) -> Path:
     usual = Path("outputs", f"{folder_name('check', name, digest(manifest and manifest.resolve())[:8])}.html")
     path: Path = setting(config, "output", Path | None) or usual
-    if path.is_file():
-        with path.open("rb") as file:
-            if f"<title>{TITLE} ".encode() in file.read(1024):
-                return path
-    if os.path.lexists(path):
-        raise InputError(f"{path} exists and is not the page of an earlier check. Choose another output=.")
+    require_replaceable(path, f"<title>{TITLE} ".encode(), "the page of an earlier check")
     return path
 
 
 def _chosen(names: Sequence[str], recordings: Sequence[Recording]) -> list[Recording]:
     known = {folded(one.id): one for one in recordings}
     if absent := [name for name in names if folded(name) not in known]:
-        raise InputError(f"No recording {absent[0]!r} could be read. {suggestion(absent[0], known, len(known) < 20)}")
+        remedy = suggestion(absent[0], (one.id for one in recordings), len(recordings) < 20)
+        raise InputError(f"No recording {absent[0]!r} could be read. {remedy}")
     return [known[folded(name)] for name in names]
 
 
@@ -110,11 +109,11 @@ def job(typed: Sequence[str], config: DictConfig) -> None:
         count = setting(config, "timelines", NonNegativeInt)
         close_up = setting(config, "at", float | None), setting(config, "window", PositiveFloat)
         with held_notices() as logged:
-            name, manifest, survey = _open(config)
+            name, manifest, survey, benchmark = _open(config)
         page = _page_path(config, name, manifest)
         chosen = _chosen(setting(config, "recordings", tuple[str, ...]), survey.recordings)
         skip = "skip_bad_labels" in config.data and setting(config.data, "skip_bad_labels", bool)
-        found = audit(name, survey, tasks, split, skip)
+        found = audit(name, survey, tasks, split, skip, benchmark)
         findings, colours = [*found.findings, *as_findings(logged)], activity_colours(found.recordings)
         drawn: list[Section] = []
         for one in chosen or _most_telling(found, count):

@@ -27,11 +27,13 @@ from anticipation.commands.launch import launch, plain_errors
 from anticipation.core import InputError, suggestion
 from anticipation.data.cells import tidy
 from anticipation.data.clocks import named_zone
-from anticipation.data.database import GENERATED, LABELS, ActivityDatabase, is_database
+from anticipation.data.database import COLUMNS, GENERATED, LABELS, ActivityDatabase, is_database
 from anticipation.data.database_import import Import, batches, recording_row
 from anticipation.data.database_reading import exported, read_segments
+from anticipation.data.generated import is_generated
 from anticipation.data.settings import LABEL_SETTINGS
 from anticipation.evaluation.spreadsheet import write_csv
+from anticipation.files import require_replaceable
 from anticipation.progress import progress_bar
 
 _LABEL_OPTIONS = {f"labels_{key}": key for key in LABEL_SETTINGS if key != "offset"} | {"date_order": "date_order"}
@@ -58,7 +60,7 @@ def _import(config: DictConfig, path: Path, cells: Mapping[str, str]) -> None:
         file,
         cells.get("subject", ""),
         cells.get("recording", ""),
-        cells.get("source") or LABELS + GENERATED * file.with_name("GENERATED.txt").is_file(),
+        cells.get("source") or LABELS + GENERATED * is_generated(file.parent),
         named_zone(cells["timezone"]) if "timezone" in cells else None,
         {key: cells[column] for column, key in _LABEL_OPTIONS.items() if column in cells},
     ).table()
@@ -101,6 +103,7 @@ def _export(config: DictConfig, path: Path, cells: Mapping[str, str]) -> None:
     output = setting(config, "output", Path)
     if is_database(output):
         raise InputError(f"{output} is a database, or is named like one. Give output=FILE.csv.")
+    require_replaceable(output, ",".join(COLUMNS[:-1]).encode(), "an earlier export")
     table = exported(path, cells.get("subject"), cells.get("source"))
     write_csv(output, table)
     print(f"Wrote {len(table):,} segments to {output}.")

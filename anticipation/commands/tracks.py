@@ -2,7 +2,7 @@
 
 usage: python -m anticipation.tracks video=clip.mp4 output=tracks.mp4
 
-  output=         an .mp4, or a .png of the frame that has most tracks
+  output=         an .mp4, or a .png of the frame that has most tracks; it replaces only an earlier drawing
   seconds=        how much to draw, from the video's start (10)
   video_boxes=    a file of person boxes; video_rate= for a folder of frames
   recognizer.trajectories.stabilize=, .rate=, .tracks_per_second=, .max_side=   as in training

@@ -19,3 +19,5 @@ class Benchmark:
     parts: Mapping[str, Mapping[str, str]]
     tail: Mapping[str, frozenset[str]]
     unseen: frozenset[str]
+
+    task = "onset"

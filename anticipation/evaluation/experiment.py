@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from anticipation.core import InputError, Seconds
+from anticipation.data.benchmark import Benchmark
 from anticipation.data.datasets import DataSet
 from anticipation.data.examples import Task, make_examples, require_enough
 from anticipation.data.splits import SplitName, make_split
@@ -79,7 +80,7 @@ class Job:
         self._experiment = experiment
         recordings, task = experiment.data.recordings, experiment.task
         first_samples = {name: store.extent(name)[0] for name in store.recordings} if store.streams else None
-        self._benchmark = experiment.data.benchmark if task.name == "onset" else None
+        self._benchmark = experiment.data.benchmark if task.name == Benchmark.task else None
         self._first_samples = first_samples
         examples, self._dropped = make_examples(recordings, task, first_samples, every_label=bool(self._benchmark))
         require_enough(examples, self._dropped, recordings, task)

@@ -12,6 +12,7 @@ from anticipation.evaluation.console import print_table
 from anticipation.evaluation.metrics import SCORES
 from anticipation.evaluation.pooling import STARTED, Configuration, find_runs, studies_of
 from anticipation.evaluation.report.study import (
+    TITLE,
     Study,
     by_modalities,
     study_headline,
@@ -21,6 +22,9 @@ from anticipation.evaluation.report.study import (
 )
 from anticipation.evaluation.runs import FINISHED
 from anticipation.evaluation.spreadsheet import write_csv
+from anticipation.files import require_replaceable
+
+_FIRST_COLUMNS = ("data", "data_id", "generated", "task", "lead", "split", "experiment")
 
 
 def summarize(runs: Path) -> Path:
@@ -43,9 +47,11 @@ def summarize(runs: Path) -> Path:
     problems |= {run.folder: repeated for run in finished if run.folder not in used}
     rows = [row for study in studies for configuration in study for row in _rows(configuration)]
     table = pl.DataFrame(rows, infer_schema_length=None)
-    write_csv(runs / "summary.csv", table.select(pl.exclude("folders"), "folders"))
     is_run = any((runs / name).exists() for name in (FINISHED, STARTED))
     page = runs / ("summary.html" if is_run else "report.html")
+    for path, mark in (runs / "summary.csv", ",".join(_FIRST_COLUMNS)), (page, f"<title>{TITLE} "):
+        require_replaceable(path, mark.encode(), "from an earlier report", "Move it, or give another runs=.")
+    write_csv(runs / "summary.csv", table.select(pl.exclude("folders"), "folders"))
     write_study_page(page, studies, problems)
     for study in studies:
         _print(study, study_title(study, studies), list(_reasons(runs, problems)) if study is studies[-1] else [])
@@ -59,7 +65,7 @@ def _reasons(runs: Path, problems: Mapping[Path, str]) -> Iterator[str]:
 def _rows(configuration: Configuration) -> Iterator[dict[str, Any]]:
     setup, metrics = configuration.setup, configuration.metrics
     shared = {
-        **{key: setup[key] for key in ("data", "data_id", "generated", "task", "lead", "split", "experiment")},
+        **{key: setup[key] for key in _FIRST_COLUMNS},
         "modalities": "+".join(setup["modalities"]),
         "variant": configuration.variant or None,
         "features": setup["features"],

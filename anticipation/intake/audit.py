@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from anticipation.core import InputError, Recording
+from anticipation.data.benchmark import Benchmark
 from anticipation.data.examples import Task, make_examples, require_enough
 from anticipation.data.manifest import Survey
 from anticipation.data.splits import Split, SplitName, make_split
@@ -55,7 +56,12 @@ class Audit:
 
 
 def audit(
-    name: str, survey: Survey, tasks: Sequence[Task], split: SplitName = "auto", skip_bad_labels: bool = False
+    name: str,
+    survey: Survey,
+    tasks: Sequence[Task],
+    split: SplitName = "auto",
+    skip_bad_labels: bool = False,
+    benchmark: Benchmark | None = None,
 ) -> Audit:
     """Read every file of a data set, carrying on past each fault."""
     recordings = survey.recordings
@@ -77,7 +83,7 @@ def audit(
     findings += data_set_findings(recordings)
     with held_notices() as logged:
         labelled = any(one.intervals for one in recordings)
-        prospects = [_prospect(task, split, recordings, profiles) for task in tasks if labelled]
+        prospects = [_prospect(task, split, recordings, profiles, benchmark) for task in tasks if labelled]
     if not any(prospect.split for prospect in prospects):
         findings += [Finding("Folds", prospect.refusal, error=True) for prospect in prospects if prospect.enough][:1]
     return Audit(name, recordings, profiles, prospects, list(dict.fromkeys(findings + as_findings(logged))))
@@ -135,7 +141,9 @@ def _disagreements(name: str, recordings: Sequence[Recording], profiles: Profile
             yield refused(error)
 
 
-def _prospect(task: Task, name: SplitName, recordings: Sequence[Recording], profiles: Profiles) -> Prospect:
+def _prospect(
+    task: Task, name: SplitName, recordings: Sequence[Recording], profiles: Profiles, benchmark: Benchmark | None
+) -> Prospect:
     first_samples, recorded = None, any(one.streams for one in recordings)
     # The next activity is told from the labels, whatever else was recorded.
     if task.name != "next_activity" and recorded:
@@ -143,7 +151,8 @@ def _prospect(task: Task, name: SplitName, recordings: Sequence[Recording], prof
             recording: max(min((found.first for found in streams.values()), default=math.inf), 0.0)
             for recording, streams in profiles.items()
         }
-    examples, dropped = make_examples(recordings, task, first_samples)
+    every_label = benchmark is not None and task.name == benchmark.task
+    examples, dropped = make_examples(recordings, task, first_samples, every_label)
     split, enough, refusal = None, False, ""
     try:
         if task.name != "next_activity" and not recorded:

@@ -130,3 +130,14 @@ def test_the_official_validation_file(real_data):
     assert (spans[1].start, spans[1].end, spans[1].activity) == (1.56, 2.45, "put plate")
     assert np.sum([len(one.intervals) for one in data.recordings if one.id in data.benchmark.unseen]) == 1065
     assert [len(data.benchmark.tail[kind]) for kind in ("verb", "noun")] == [86, 228]
+
+
+def test_check_counts_the_onsets_that_train_scores(cli, root, capsys):
+    (root / "EPIC_100_train.csv").write_text(FILES["train"] + FILES["train"].removeprefix(HEADER) * 3)
+    for name, first in ("P01_01", 2.5), ("P18_01", 0):
+        (root / "rgb").mkdir(exist_ok=True)
+        np.savez(root / f"rgb/{name}.npz", time=[first, 4000], values=np.eye(2))
+    assert (
+        cli("check", "data=epic_kitchens", f"data.root={root}", f"output={root / 'page.html'}", "timelines=0") is None
+    )
+    assert "task=onset: 10 examples" in capsys.readouterr().out

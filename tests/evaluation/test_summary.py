@@ -153,3 +153,14 @@ def test_no_runs_is_an_error_that_says_why(tmp_path):
     (tmp_path / "failed.txt").write_text("Too few examples.")
     with pytest.raises(InputError, match="Too few examples"):
         summarize(tmp_path)
+
+
+@pytest.mark.parametrize("name", ["summary.csv", "report.html"])
+def test_only_an_earlier_report_is_replaced(finish, tmp_path, name):
+    finish("run", make_results())
+    summarize(tmp_path)
+    summarize(tmp_path)
+    (tmp_path / name).write_text("precious")
+    with pytest.raises(InputError, match=f"{name} exists and is not from an earlier report"):
+        summarize(tmp_path)
+    assert (tmp_path / name).read_text() == "precious"

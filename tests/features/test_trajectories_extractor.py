@@ -130,3 +130,15 @@ def test_tracks_are_drawn_over_the_video(video, tmp_path):
     for output, message in (tmp_path / "tracks.gif", r"\.mp4 or \.png"), (video.path, "the video itself"):
         with pytest.raises(InputError, match=message):
             draw_tracks(video, output)
+
+
+def test_a_drawing_replaces_only_an_earlier_one(video, tmp_path):
+    write_video(tmp_path / "mine.mp4", panning(3), 30)
+    cv2.imwrite(str(tmp_path / "mine.png"), panning(1)[0])
+    for ending in ("mp4", "png"):
+        for _ in range(2):
+            draw_tracks(video, tmp_path / f"tracks.{ending}", 0.1, EXTRACTOR)
+        precious = (mine := tmp_path / f"mine.{ending}").read_bytes()
+        with pytest.raises(InputError, match="is not an earlier drawing"):
+            draw_tracks(video, mine, 0.1, EXTRACTOR)
+        assert mine.read_bytes() == precious

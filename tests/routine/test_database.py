@@ -284,3 +284,13 @@ def test_training_takes_one_source_for_each_recording(path):
 def test_a_mistyped_command_names_the_remedy_and_makes_no_file(cli, path, arguments, message):
     assert message in cli("database", *arguments, f"database={path}")
     assert not path.exists()
+
+
+def test_an_export_replaces_only_an_earlier_one(cli, tmp_path, path):
+    diary = tmp_path / "diary.csv"
+    diary.write_text(CLEAN, "utf-8")
+    assert cli("database", "import", f"database={path}", f"labels={diary}") is None
+    for _ in range(2):
+        assert cli("database", "export", f"database={path}", f"output={tmp_path / 'out.csv'}") is None
+    assert "is not an earlier export" in cli("database", "export", f"database={path}", f"output={diary}")
+    assert diary.read_text("utf-8") == CLEAN

@@ -10,6 +10,7 @@ from anticipation.evaluation.report import cells
 from anticipation.evaluation.report.page import Block, Cell, Remark, Section, Table, write_page
 from anticipation.evaluation.wording import counted, percent
 
+TITLE = "Runs in"
 RAW = "baseline"
 _PAPER_TABLES = {
     RAW: "Raw features (Rotondo et al., Tables 4 and 5)",
@@ -35,7 +36,7 @@ def write_study_page(path: Path, studies: Sequence[Study], problems: Mapping[Pat
     configurations = [configuration for study in studies for configuration in study]
     runs = sum(len(configuration.runs) for configuration in configurations)
     subtitle = f"{counted(len(configurations), 'configuration')} from {counted(runs, 'run')}"
-    write_page(path, f"Runs in {path.resolve().parent.name}", subtitle, sections)
+    write_page(path, f"{TITLE} {path.resolve().parent.name}", subtitle, sections)
 
 
 def study_title(study: Study, studies: Sequence[Study]) -> str:

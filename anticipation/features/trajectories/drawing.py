@@ -8,19 +8,22 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+from PIL import Image
+from PIL.PngImagePlugin import PngInfo
 
 from anticipation.core import Array, InputError, Seconds, Stream
 from anticipation.data.video import describe_video, read_frames, write_video
 from anticipation.features.extractor import last_tick, tick_times
 from anticipation.features.trajectories.extractor import Progress, Trajectories
 from anticipation.features.trajectories.tracking import STEPS
-from anticipation.files import published
+from anticipation.files import published, require_replaceable
 
 logger = logging.getLogger(__name__)
 
 _SIDE = 960
 _TRAIL, _HEAD = (40, 255, 90), (255, 40, 40)
 _SUBPIXEL_BITS = 4
+_MARK = b"Tracks drawn by anticipation"
 
 
 @dataclass(slots=True)
@@ -40,7 +43,7 @@ def draw_tracks(source: Stream, output: Path, seconds: Seconds = 10, extractor: 
     """Show the tracks that an extractor keeps, each as a green trail behind a red point.
 
     Args:
-        output: An .mp4 for a video, or a .png for the frame that has most tracks.
+        output: An .mp4 for a video, or a .png for the frame that has most tracks. Only an earlier drawing is replaced.
         seconds: How much to draw, from the video's start.
         extractor: The settings to track with, if not the defaults.
     """
@@ -49,16 +52,21 @@ def draw_tracks(source: Stream, output: Path, seconds: Seconds = 10, extractor: 
         raise InputError(f"Tracks cannot be drawn to {output}. End its name in .mp4 or .png.")
     if output.resolve() == source.path.resolve():
         raise InputError(f"{output} is the video itself. Draw its tracks to another file.")
+    require_replaceable(output, _MARK, "an earlier drawing of tracks")
     if not seconds > 0:
         raise InputError(f"Tracks cannot be drawn for {seconds} seconds. Give a positive number.")
     extractor, video = replace(extractor or Trajectories(), descriptors=()), describe_video(source)
     canvases = _canvases(replace(source, offset=0.0), min(seconds, video.duration), extractor)
-    if output.suffix.lower() == ".mp4":
-        write_video(output, (canvas.pixels for canvas in canvases), min(video.rate, extractor.rate))
-    else:
-        busiest = max(canvases, key=lambda canvas: canvas.tracks)
-        with published(output) as temporary:
-            temporary.write_bytes(cv2.imencode(".png", busiest.pixels[..., ::-1])[1].tobytes())
+    with published(output) as temporary:
+        if output.suffix.lower() == ".mp4":
+            write_video(temporary, (canvas.pixels for canvas in canvases), min(video.rate, extractor.rate))
+            with temporary.open("ab") as file:
+                # MP4's box for what players are to skip: its length, its type and its content.
+                file.write((8 + len(_MARK)).to_bytes(4) + b"free" + _MARK)
+        else:
+            notes = PngInfo()
+            notes.add_text("Comment", _MARK)
+            Image.fromarray(max(canvases, key=lambda canvas: canvas.tracks).pixels).save(temporary, pnginfo=notes)
 
 
 def _canvases(source: Stream, seconds: Seconds, extractor: Trajectories) -> Iterator[_Canvas]:

@@ -20,6 +20,8 @@ _LOWER_CASE = 32
 _NAN, _NA, _NULL = (int.from_bytes(word) for word in (b"nan", b"na", b"null"))
 _POWERS_OF_TEN = np.array([float(10**power) for power in range(80)])
 _MAX_DIGITS = 19
+# Counting references to the bytes, at every cell, would take as long as reading them.
+_inlined = njit(error_model="numpy", forceinline=True, _nrt=False)
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
@@ -104,7 +106,7 @@ def scan(data: Array, separator: int, roles: Array, point: bool, comma: bool) ->
     return starts[: row + 1], kinds[:row], times[:row], values[:row]
 
 
-@njit(error_model="numpy", forceinline=True)
+@_inlined
 def _seconds(data: Array, at: np.uint64, stop: int) -> tuple[float, np.uint64]:
     """Two digits and any fraction, or infinity for anything else."""
     one = np.uint64(1)
@@ -115,7 +117,7 @@ def _seconds(data: Array, at: np.uint64, stop: int) -> tuple[float, np.uint64]:
     return whole + fraction / _POWERS_OF_TEN[decimals] if digits == 2 and decimals <= 12 else np.inf, at
 
 
-@njit(error_model="numpy", forceinline=True)
+@_inlined
 def _digits(data: Array, at: np.uint64, total: np.uint64) -> tuple[np.uint64, int, np.uint64]:
     """Append a run of digits to `total`, and count them. Past 19 digits the total is wrong."""
     first = at
@@ -125,7 +127,7 @@ def _digits(data: Array, at: np.uint64, total: np.uint64) -> tuple[np.uint64, in
     return total, int(np.int64(at - first)), at
 
 
-@njit(error_model="numpy", forceinline=True)
+@_inlined
 def _number(data: Array, at: np.uint64, stop: int, point: bool, comma: bool) -> tuple[float, np.uint64, bool]:
     """A number, where it ends, and whether it was plain. It is exact to 15 digits, and beyond to a rounding error."""
     one = np.uint64(1)

@@ -1,6 +1,9 @@
+# A data preset may pick a task and a backbone, so both come before it. The model's own are used.
 defaults:
   - settings/hydra
   - _self_
+  - task: transition
+  - backbone: mobilenet
   - data: folder
 
 model: null

@@ -2,7 +2,7 @@
 
 import inspect
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from difflib import get_close_matches
 from importlib.util import find_spec
 from itertools import pairwise, product
@@ -11,7 +11,7 @@ from typing import Any
 
 from hydra import compose, initialize_config_dir
 from hydra.core.override_parser.overrides_parser import OverridesParser
-from hydra.core.override_parser.types import Quote, QuotedString
+from hydra.core.override_parser.types import Quote, QuotedString, ValueType
 from hydra.errors import HydraException, MissingConfigException
 from omegaconf import DictConfig, OmegaConf
 from yaml import YAMLError
@@ -31,6 +31,8 @@ _GROUPS = {
     "predict": {"data"},
     "check": {"data"},
 }
+# These commands hold whole groups of train's settings, so that its presets apply, but read only some of them.
+_SECTIONS_READ = {"predict": ("data.",), "check": ("data.", "task."), "tracks": ("recognizer.trajectories.",)}
 _LAUNCHER = "hydra/launcher"
 _MOST_TIMEOUTS = 20
 _CONFIG_DIR = ("-cd", "--config-dir")
@@ -105,6 +107,9 @@ def _known_keys(config_name: str, groups: Mapping[str, Sequence[str]], folders: 
         ]
         settings = OmegaConf.to_container(_compose(config_name, overrides, folders))
         keys |= {key for key, _ in flatten(settings)}  # type: ignore[arg-type]
+    if config_name in _SECTIONS_READ:
+        own = set(map(str, OmegaConf.load(CONF / f"{config_name}.yaml")))
+        return {key for key in keys if key.partition(".")[0] in own or key.startswith(_SECTIONS_READ[config_name])}
     return keys
 
 
@@ -174,7 +179,7 @@ def prepare(config_name: str, arguments: Sequence[str], sweep: bool) -> list[str
         elif not (key in known or key in groups or key.startswith(("hydra.", "hydra/"))):
             names = (known - {"cells"}) | offered
             nearest = suggestion(key, (name for name in names if not name.startswith("method.")), list_all=False)
-            mistyped = get_close_matches(key, names, cutoff=0.8)
+            mistyped = get_close_matches(key.casefold(), names, cutoff=0.8)
             if "cells" not in known or mistyped or not re.fullmatch(r"\w+", key):
                 raise InputError(f"There is no setting {key!r}. {nearest or 'See --help.'}")
             # A stream's name may have letters that Hydra's keys cannot.
@@ -192,16 +197,25 @@ def prepare(config_name: str, arguments: Sequence[str], sweep: bool) -> list[str
     return [*overrides, *flags]
 
 
-def first_job(config_name: str, arguments: Sequence[str]) -> DictConfig:
-    """The settings of the first job of a sweep."""
+def jobs(config_name: str, arguments: Sequence[str], only: Container[str] | None = None) -> Iterator[DictConfig]:
+    """The settings of each job of a sweep, in order. With `only`, all other keys are left at their defaults."""
     overrides = prepare(config_name, arguments, sweep=True)
     settings = [word for word in overrides if _ASSIGNMENT.fullmatch(word) and not word.lstrip("+").startswith("hydra")]
-    firsts = []
+    folders, choices = _config_folders(overrides), []
     for word, parsed in zip(settings, OverridesParser.create().parse_overrides(settings), strict=True):
-        first = (
-            f"{parsed.get_key_element()}={next(iter(parsed.sweep_string_iterator()))}"
-            if parsed.is_sweep_override()
-            else word
-        )
-        firsts.append("+" * (parsed.is_add() and parsed.is_sweep_override()) + first)
-    return _compose(config_name, firsts, _config_folders(overrides))
+        key, _, value = word.partition("=")
+        if only is not None and parsed.key_or_group not in only:
+            continue
+        if parsed.value_type == ValueType.GLOB_CHOICE_SWEEP:
+            values = parsed.value().filter(sorted(_choices(parsed.key_or_group, value, folders)))  # type: ignore[union-attr]
+        else:
+            values = list(parsed.sweep_string_iterator()) if parsed.is_discrete_sweep() else [value]
+        choices.append([f"{key}={one}" for one in values])
+    return (_compose(config_name, job, folders) for job in product(*choices))
+
+
+def first_job(config_name: str, arguments: Sequence[str]) -> DictConfig:
+    """The settings of the first job of a sweep."""
+    if (first := next(jobs(config_name, arguments), None)) is None:
+        raise InputError("The sweep has no job: a range or a glob in it is empty.")
+    return first

@@ -12,6 +12,7 @@ from itertools import combinations
 
 from anticipation.commands import train
 from anticipation.commands.building import build, cache_folder, setting
+from anticipation.commands.idle import warn_of_idle_sweep
 from anticipation.commands.overrides import first_job, quoted
 from anticipation.commands.sweeps import require_success, sweep
 from anticipation.core import InputError
@@ -33,6 +34,7 @@ def main(arguments: Sequence[str]) -> None:
     subsets = [subset for size in range(len(streams)) for subset in combinations(streams, size + 1)]
     modalities = ",".join(f"[{','.join(map(quoted, subset))}]" for subset in subsets)
     grid = ["+experiment=baseline,siamese_mlp,siamese_cnn", *arguments, f"modalities={modalities}"]
+    warn_of_idle_sweep(grid)
     home, failures = sweep("config", train.job, grid)
     if any(home.glob("*/metrics.json")):
         summarize(home)

@@ -22,7 +22,6 @@ Running a command again carries on where it stopped.
 
 import json
 import logging
-import re
 import shlex
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
@@ -35,6 +34,7 @@ from omegaconf import DictConfig, OmegaConf
 
 import anticipation
 from anticipation.commands.building import build, cache_folder, setting
+from anticipation.commands.idle import warn_of_idle_settings, warn_of_idle_sweep
 from anticipation.commands.launch import is_sweep, launch, plain_errors, show_notices
 from anticipation.commands.overrides import flatten
 from anticipation.commands.sweeps import in_sweep, record_failure, require_success, sweep
@@ -78,18 +78,6 @@ def _settings(plain: Mapping[str, Any], store: FeatureStore) -> dict[str, Any]:
     return {key.removeprefix("method."): value for key, value in settings.items()} | {"modalities": store.streams}
 
 
-def _warn_of_idle_settings(config: DictConfig, overrides: Sequence[str]) -> None:
-    """Every method's section is in every job's settings, so one that this method never reads would pass unnoticed."""
-    written: Any = OmegaConf.to_container(config)
-    used = {"data", "task", "backbone", "logger", "trainer", "method"}
-    for _ in written:
-        used |= set(re.findall(r"\$\{(\w+)", str([written.get(section) for section in used])))
-    for key in (word.lstrip("+").partition("=")[0] for word in overrides):
-        section = key.partition(".")[0]
-        if isinstance(written.get(section), dict) and section not in used:
-            logger.warning("%s has no effect on the experiment %s.", key, config.name)
-
-
 def _train(
     config: DictConfig,
     plain: Mapping[str, Any],
@@ -108,7 +96,7 @@ def _train(
     settings = _settings(plain, store)
     job = Job(Experiment(config.name, data, task, method, split, leads, seed, trainer, packed, settings), store)
     recipes = [recipe_key(source) for source in store.sources.values()]
-    content = labels_digest(data.recordings), streams_digest(data.recordings), recipes, data.benchmark
+    content = labels_digest(data.recordings), streams_digest(data.recordings, store.streams), recipes, data.benchmark
     identity = digest([anticipation.__version__, settings, seed, packed, plain["logger"]["name"], content])
     folder = stack.enter_context(claim(path, identity, exact))
     claimed.append(folder.path)
@@ -160,7 +148,7 @@ def job(config: DictConfig) -> None:
         if sweeping:
             (claimed[0] / FAILED).unlink(missing_ok=True)
         else:
-            _warn_of_idle_settings(config, hydra.overrides.task)
+            warn_of_idle_settings(config, hydra.overrides.task)
         try:
             with ExitStack() as stack:
                 _train(
@@ -177,6 +165,7 @@ def main(arguments: Sequence[str]) -> None:
     """Run the job or the sweep."""
     if not is_sweep(arguments):
         return launch("config", job, arguments)
+    warn_of_idle_sweep(arguments)
     home, failures = sweep("config", job, arguments)
     print(f"Compare the runs with: python -m anticipation.report {shlex.quote(f'runs={home}')}")
     require_success(failures)

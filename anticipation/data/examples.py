@@ -1,5 +1,6 @@
 """Turning labels into the questions of a task."""
 
+import logging
 import re
 from bisect import bisect_right
 from collections import Counter
@@ -8,8 +9,10 @@ from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import Literal
 
-from anticipation.core import MICROSECOND, Example, InputError, Interval, Recording, Seconds, snap
-from anticipation.data.listing import some
+from anticipation.core import MICROSECOND, Example, InputError, Interval, Recording, Seconds, snap, suggestion
+from anticipation.data.listing import first_lines, some
+
+logger = logging.getLogger(__name__)
 
 _FEWEST_EXAMPLES = 8
 
@@ -29,7 +32,7 @@ class Task:
     """Which questions to ask of the labels.
 
     Attributes:
-        lead: How long before an activity's start the view ends.
+        lead: How long before an activity's start the view ends; 0 for a task that does not anticipate.
         gap: The unlabelled time that must precede a transition.
         duration: How much of an interval `recognition` sees, if not all of it.
         min_examples: Activities with fewer examples are left out.
@@ -50,6 +53,8 @@ class Task:
             raise InputError("task.lead and task.gap are seconds, 0 or more: a negative lead would see the future.")
         if self.duration is not None and not self.duration > 0:
             raise InputError("task.duration must be above 0 seconds, or null for the whole interval.")
+        if not self.anticipates:
+            object.__setattr__(self, "lead", 0.0)
 
     @property
     def anticipates(self) -> bool:
@@ -136,6 +141,22 @@ def make_examples(
         reason = f"activity has under {task.min_examples} examples ({some(rare, 8)})"
         dropped[reason] = sum(counts[label] for label in rare)
     return [example for example in examples if counts[example.label] >= task.min_examples], dict(+dropped)
+
+
+def warn_of_absent_activities(recordings: Sequence[Recording], task: Task) -> None:
+    """Point out the names in `targets` and `ignore` that no label has. A preset lists some that data may well lack."""
+    names = {interval.activity for recording in recordings for interval in recording.intervals}
+    present, notices = set(map(spelling_key, names)), []
+    for key, listed in ("targets", task.targets or ()), ("ignore", task.ignore):
+        named = set(map(spelling_key, listed))
+        others = [name for name in names if spelling_key(name) not in named]
+        notices += [
+            f"task.{key} has {name!r}, but no label does. {suggestion(name, others, list_all=False)}".strip()
+            for name in listed
+            if spelling_key(name) not in present and not (key == "ignore" and name in Task.ignore)
+        ]
+    for notice in first_lines(notices, 5):
+        logger.warning("%s", notice)
 
 
 def require_enough(

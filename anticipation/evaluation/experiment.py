@@ -11,7 +11,7 @@ import numpy as np
 from anticipation.core import InputError, Seconds
 from anticipation.data.benchmark import Benchmark
 from anticipation.data.datasets import DataSet
-from anticipation.data.examples import Task, make_examples, require_enough
+from anticipation.data.examples import Task, make_examples, require_enough, warn_of_absent_activities
 from anticipation.data.splits import SplitName, make_split
 from anticipation.evaluation.crossvalidation import pool_folds, run_fold
 from anticipation.evaluation.results import Results, Setup
@@ -83,6 +83,7 @@ class Job:
         self._benchmark = experiment.data.benchmark if task.name == Benchmark.task else None
         self._first_samples = first_samples
         examples, self._dropped = make_examples(recordings, task, first_samples, every_label=bool(self._benchmark))
+        warn_of_absent_activities(recordings, task)
         require_enough(examples, self._dropped, recordings, task)
         split = make_split(experiment.split, examples, recordings, task, experiment.seed)
         # A benchmark keeps the examples that have nothing to observe. They are scored, but teach nothing.

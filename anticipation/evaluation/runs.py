@@ -60,15 +60,15 @@ def labels_digest(recordings: Sequence[Recording]) -> str:
     return digest(entries)[:16]
 
 
-def streams_digest(recordings: Sequence[Recording]) -> str:
-    """Changes with anything about the recordings that `labels_digest` leaves out."""
+def streams_digest(recordings: Sequence[Recording], streams: Sequence[str]) -> str:
+    """Changes with these streams, and with anything else about the recordings that `labels_digest` leaves out."""
     return digest(
         [
             [
                 recording.id,
                 recording.fold,
                 recording.started_at,
-                {name: source_key(stream) for name, stream in recording.streams.items()},
+                {name: source_key(stream) for name, stream in recording.streams.items() if name in streams},
             ]
             for recording in recordings
         ]

@@ -13,8 +13,9 @@ import numpy as np
 from anticipation.core import InputError, suggestion
 from anticipation.evaluation import wording
 from anticipation.evaluation.metrics import SCORES, confusion
-from anticipation.evaluation.outcomes import MODEL, NO_ANSWER, Outcomes, outcomes_of
+from anticipation.evaluation.outcomes import MODEL, NO_ANSWER, Outcomes
 from anticipation.evaluation.projection import project
+from anticipation.evaluation.records import read_run
 from anticipation.evaluation.results import Results
 
 logger = logging.getLogger(__name__)
@@ -29,8 +30,8 @@ _UPLOAD_SECONDS = 120
 class Tracker:
     """Logs one job to its W&B run."""
 
-    def __init__(self, run: Any) -> None:
-        self._run = run
+    def __init__(self, run: Any, folder: Path) -> None:
+        self._run, self._folder = run, folder
         self._curves: set[str] = set()
         run.define_metric("epoch", hidden=True)
 
@@ -42,7 +43,7 @@ class Tracker:
         self._run.log({"epoch": epoch, **{f"{name}/{fold}": float(value) for name, value in values.items()}})
 
     def log_results(self, results: Results, metrics: Mapping[str, Any]) -> None:
-        """Log the scores, the charts and the tables. `metrics` is what `records.write_run` returned."""
+        """Log the scores, the charts and the tables. `records.write_run` has filled the folder, and given `metrics`."""
         import wandb
 
         setup = metrics["setup"]
@@ -52,7 +53,7 @@ class Tracker:
         self._run.config.update({"setup": described}, allow_val_change=True)
         self._run.summary.update(_summary(metrics))
         self._run.notes = " ".join(metrics["remarks"])
-        outcomes = outcomes_of(results)
+        _, outcomes = read_run(self._folder)
         names, counts = confusion(outcomes)
         cells = [[names[row], names[column], int(count)] for (row, column), count in np.ndenumerate(counts)]
         fields = ["Actual", "Predicted", "nPredictions"]
@@ -101,7 +102,7 @@ def track(
     offline, files = run.offline, Path(run.dir).parent
     exit_code = 1
     try:
-        yield Tracker(run)
+        yield Tracker(run, folder)
         exit_code = 0
     finally:
         run.finish(exit_code=exit_code)

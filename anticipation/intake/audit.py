@@ -9,7 +9,7 @@ from typing import NoReturn
 
 from anticipation.core import InputError, Recording
 from anticipation.data.benchmark import Benchmark
-from anticipation.data.examples import Task, make_examples, require_enough
+from anticipation.data.examples import Task, make_examples, require_enough, warn_of_absent_activities
 from anticipation.data.manifest import Survey
 from anticipation.data.splits import Split, SplitName, make_split
 from anticipation.evaluation.wording import counted
@@ -153,6 +153,7 @@ def _prospect(
         }
     every_label = benchmark is not None and task.name == benchmark.task
     examples, dropped = make_examples(recordings, task, first_samples, every_label)
+    warn_of_absent_activities(recordings, task)
     split, enough, refusal = None, False, ""
     try:
         if task.name != "next_activity" and not recorded:

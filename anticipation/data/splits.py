@@ -27,6 +27,10 @@ class Fold:
     train: Array
     test: Array
 
+    def learnable(self, labels: Array) -> Array:
+        """The held-out positions whose label also occurs in training."""
+        return self.test[np.isin(labels[self.test], labels[self.train])]
+
 
 @dataclass(frozen=True)
 class Split:
@@ -134,7 +138,7 @@ def inner_folds(examples: Sequence[Example], recordings: Sequence[Recording], se
         folds = [
             fold
             for fold in _group_folds(groups, seed)
-            if len(set(labels[fold.train])) > 1 and np.isin(labels[fold.test], labels[fold.train]).any()
+            if len(set(labels[fold.train])) > 1 and len(fold.learnable(labels))
         ]
         if folds:
             return folds

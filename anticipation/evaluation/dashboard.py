@@ -4,8 +4,8 @@ import os
 from typing import Any
 
 from anticipation.core import InputError
+from anticipation.training.probes import PAPER_PROBES
 
-_PROBES = ["svm_linear", "svm_rbf", *(f"knn_{k}_{w}" for w in ("uniform", "distance") for k in (1, 3, 5, 7, 9))]
 _BASELINES = ("commonest", "elapsed_time", "raw_features")
 
 
@@ -43,7 +43,7 @@ def workspace(entity: str, project: str) -> Any:
             ),
         ],
         "Every probe (descriptive)": [
-            bars(f"{question.capitalize()} by {name}", [f"{question}/{probe}" for probe in _PROBES], by)
+            bars(f"{question.capitalize()} by {name}", [f"{question}/{probe.label}" for probe in PAPER_PROBES], by)
             for question in ("prediction", "classification")
             for by, name in (("modalities", "modality"), ("experiment", "architecture"))
         ],

@@ -1,12 +1,13 @@
 """Pictures of predictions over time: a timeline, and the video with them drawn on it."""
 
-import warnings
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
 
 from anticipation.core import Array, Recording, Series, Stream
+from anticipation.evaluation.durations import time_unit
+from anticipation.evaluation.report.figures import new_figure
 from anticipation.files import published
 
 _MOST_ROWS = 20
@@ -17,18 +18,15 @@ _DRAWN_HEIGHTS = (360, 1080)
 
 def draw_timelines(path: Path, classes: Sequence[str], replays: Sequence[tuple[Recording, Series]]) -> None:
     """Write a PNG with a panel for each recording: probabilities in blue, and labelled activities as orange lines."""
-    from matplotlib import rc_context
-    from matplotlib.figure import Figure
-
     rows = min(len(classes), _MOST_ROWS)
-    with rc_context({"text.parse_math": False, "font.size": 9}), warnings.catch_warnings(action="ignore"):
-        figure = Figure(figsize=(11, len(replays) * (0.9 + 0.22 * rows) + 0.2), layout="constrained")
+    height = len(replays) * (0.9 + 0.22 * rows) + 0.2
+    with new_figure({"font.size": 9}, figsize=(11, height), layout="constrained") as figure:
         for axes, (recording, answers) in zip(figure.subplots(len(replays), squeeze=False)[:, 0], replays, strict=True):
             shown = np.sort(np.argsort(-answers.values.sum(axis=0))[:rows])
             starts = np.arange(0, len(answers), -(-len(answers) // _MOST_COLUMNS))
             peaks = np.maximum.reduceat(answers.values[:, shown], starts)
             span = answers.times[-1] - answers.times[0]
-            unit, seconds = ("hours", 3600) if span > 7200 else ("minutes", 60) if span > 600 else ("seconds", 1)
+            unit, seconds = time_unit(span)
             first, last = answers.times[0] / seconds, (answers.times[-1] + (span / len(answers) or 1)) / seconds
             image = axes.imshow(
                 peaks.T,

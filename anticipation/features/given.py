@@ -6,11 +6,11 @@ from datetime import UTC, datetime, timedelta, timezone
 import numpy as np
 
 from anticipation.core import Array, InputError, Recording, Series, Times
+from anticipation.data.limits import DAY
 
 DIARY = "labels"
 CLOCK = "started_at"
 
-_DAY = 86_400
 _CLOCK_DAYS = 3660
 _CLOCK_STEP = 900
 
@@ -79,9 +79,9 @@ class Clock:
         if start.tzinfo and not isinstance(start.tzinfo, timezone):
             # Clocks change on a quarter of an hour.
             aligned = -int(start.timestamp()) % _CLOCK_STEP
-            for day in range(aligned, _CLOCK_DAYS * _DAY, _DAY):
+            for day in range(aligned, _CLOCK_DAYS * DAY, DAY):
                 if (changed := shift(day)) != rows[-1][1]:
-                    steps = range(day - _DAY, day + 1, _CLOCK_STEP)
+                    steps = range(day - DAY, day + 1, _CLOCK_STEP)
                     rows.append((next(step for step in steps if step >= 0 and shift(step) == changed), changed))
         return Series(np.array(rows)[:, 0].copy(), np.array(rows)[:, 1:])
 

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from typing import TypeAlias, TypeVar
 
 from anticipation.core import InputError, Recording, Seconds, Stream, suggestion
+from anticipation.data.listing import first_lines
 from anticipation.features.extractor import Extractor
-from anticipation.features.given import Given, ReadyMade
+from anticipation.features.given import Diary, Given, ReadyMade
 from anticipation.features.levels import Level, block_lengths, level_of
 
 Source: TypeAlias = Extractor | Given
@@ -17,6 +18,13 @@ _Result = TypeVar("_Result")
 _PROBLEMS_SHOWN = 12
 
 
+def kind_of(source: Source) -> str:
+    """What a source reads: `sensor`, `features`, `labels` or `video`."""
+    from anticipation.features.sensors import SensorFeatures
+
+    return {SensorFeatures: "sensor", ReadyMade: "features", Diary: "labels"}.get(type(source), "video")
+
+
 def each_checked(items: Iterable[_Item], look: Callable[[_Item], _Result]) -> list[_Result]:
     """Look at every item, and report all that are bad in one error."""
     results, problems = [], []
@@ -25,9 +33,8 @@ def each_checked(items: Iterable[_Item], look: Callable[[_Item], _Result]) -> li
             results.append(look(item))
         except InputError as error:
             problems.append(str(error))
-    if problems := list(dict.fromkeys(problems)):
-        more = [f"... and {len(problems) - _PROBLEMS_SHOWN} more."] if len(problems) > _PROBLEMS_SHOWN else []
-        raise InputError("\n".join(problems[:_PROBLEMS_SHOWN] + more))
+    if problems:
+        raise InputError("\n".join(first_lines(list(dict.fromkeys(problems)), _PROBLEMS_SHOWN)))
     return results
 
 

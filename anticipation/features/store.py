@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from copy import copy
 from pathlib import Path
 
 import numpy as np
@@ -46,6 +47,12 @@ class FeatureStore:
     def widths(self) -> dict[str, int]:
         """The length of a row of each track."""
         return {track: source.width for track, source in self.sources.items()}
+
+    def only(self, tracks: Iterable[str]) -> "FeatureStore":
+        """The same store with just these tracks. Recordings keep their extents, and no file is checked again."""
+        store = copy(self)
+        store.sources = {track: self.sources[track] for track in tracks}
+        return store
 
     def extent(self, recording: str) -> tuple[Seconds, Seconds]:
         """From a recording's first sample, or its start, to its last; (inf, -inf) if it has no stream."""

@@ -1,6 +1,5 @@
 """A recording's labels, frames and signals on one time axis."""
 
-import warnings
 from base64 import b64encode
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -15,10 +14,10 @@ from anticipation.core import Array, Interval, Recording, Seconds, Series, Strea
 from anticipation.data.ordering import RowCounts
 from anticipation.data.readymade import read_features
 from anticipation.data.sensors import read_sensor
-from anticipation.evaluation.report.figures import GREY, PALETTE
+from anticipation.evaluation.durations import duration, stretch, time_unit
+from anticipation.evaluation.report.figures import GREY, PALETTE, new_figure
 from anticipation.evaluation.report.page import Plot, Section
 from anticipation.evaluation.wording import shortened
-from anticipation.intake.phrases import duration, stretch, time_unit
 from anticipation.intake.profiles import Profile, with_values
 
 if TYPE_CHECKING:
@@ -137,9 +136,6 @@ def _film(name: str, stream: Stream, found: Profile, view: _View) -> None:
 
 
 def _draw(view: _View, recording: Recording, profiles: Mapping[str, Profile], colours: Mapping[str, str]) -> Plot:
-    from matplotlib import rc_context
-    from matplotlib.figure import Figure
-
     labels = [label for label in recording.intervals if label.end >= view.start and label.start <= view.end]
     lanes = _lanes(labels)
     unit, scale = time_unit(view.end - view.start)
@@ -150,8 +146,8 @@ def _draw(view: _View, recording: Recording, profiles: Mapping[str, Profile], co
         if name in view.lines:
             heights["lines", name] = 0.4 if name in view.frames else 0.9
     height, png = sum(heights.values()) + 0.26 * len(heights) + 0.42, BytesIO()
-    with rc_context({"text.parse_math": False, "font.size": 8}), warnings.catch_warnings(action="ignore"):
-        figure, top = Figure(figsize=(_WIDTH_INCHES, height)), height
+    with new_figure({"font.size": 8}, figsize=(_WIDTH_INCHES, height)) as figure:
+        top = height
         for number, ((kind, name), inches) in enumerate(heights.items(), 1):
             top -= inches + 0.26
             axes = figure.add_axes((0.085, top / height, 0.875, inches / height))

@@ -12,8 +12,8 @@ import numpy as np
 from anticipation.core import Interval, Recording, Seconds
 from anticipation.data.examples import spelling_key
 from anticipation.data.listing import some
+from anticipation.evaluation.durations import duration, stretch
 from anticipation.evaluation.wording import counted
-from anticipation.intake.phrases import duration, stretch
 from anticipation.intake.profiles import Profile
 
 # Devices are not started and stopped in the same instant.

@@ -8,10 +8,10 @@ from rich.cells import cell_len
 
 from anticipation.core import Recording
 from anticipation.data.listing import first_lines, some
+from anticipation.evaluation.durations import duration, stretch
 from anticipation.evaluation.report.page import Block, Remark, Section, Table, write_page
 from anticipation.evaluation.wording import ABSENT, counted, printable, shortened
 from anticipation.intake.audit import Audit, Prospect
-from anticipation.intake.phrases import duration, stretch
 from anticipation.intake.profiles import Profile
 
 TITLE = "Check of"

@@ -6,24 +6,14 @@ from typing import Any
 import numpy as np
 
 from anticipation.core import Array, InputError, Seconds, Series, join, snap
-from anticipation.features.given import Diary, ReadyMade
+from anticipation.data.limits import MAX_DIARY_SECONDS
 from anticipation.features.levels import BLOCK, Level, lengths
-from anticipation.features.sensors import SensorFeatures
-from anticipation.features.sources import Source
-
-FURTHEST: Seconds = 20 * 366 * 86_400
-"""No sample lies further than this from the one before it."""
+from anticipation.features.sources import Source, kind_of
 
 _LEAP: Seconds = 60.0
 _FEWEST_TO_JUDGE = 5
 # Milliseconds that are taken for seconds make a sensor a thousand times slower.
 _SLOWEST = 300
-
-
-def kind_of(source: Source) -> str:
-    """What a source reads: `sensor`, `features`, `labels` or `video`."""
-    kinds = {SensorFeatures: "sensor", ReadyMade: "features", Diary: "labels"}
-    return kinds.get(type(source), "video")
 
 
 class Inlet:
@@ -100,9 +90,9 @@ class Inlet:
         if self.doubted:
             samples, self.doubted = join([self.doubted, samples]), None
         times, now = samples.times, max(answered, self.newest, 0)
-        if self.newest == -np.inf and len(times) and times[0] > FURTHEST:
+        if self.newest == -np.inf and len(times) and times[0] > MAX_DIARY_SECONDS:
             raise self._dated()
-        sound = np.abs(times - now) < FURTHEST
+        sound = np.abs(times - now) < MAX_DIARY_SECONDS
         if self.kind in ("sensor", "features"):
             sound &= np.isfinite(samples.values).any(axis=1)
         samples = self._without(samples, ~sound, "malformed")

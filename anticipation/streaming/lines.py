@@ -8,8 +8,9 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 from anticipation.core import InputError, Seconds, Series, suggestion
+from anticipation.data.limits import MAX_DIARY_SECONDS
 from anticipation.streaming.clock import LiveClock
-from anticipation.streaming.inlets import FURTHEST, Inlet
+from anticipation.streaming.inlets import Inlet
 
 logger = logging.getLogger(__name__)
 
@@ -94,7 +95,7 @@ class LineReader:
             if not clock.running:
                 clock.started_at = datetime.fromtimestamp(math.floor(time)).astimezone()
             time -= clock.started_at.timestamp()
-        if not abs(time - clock.now()) < FURTHEST:
+        if not abs(time - clock.now()) < MAX_DIARY_SECONDS:
             raise InputError("Its time is neither seconds from the start, nor seconds since 1970, nor ISO 8601.")
         sample = Sample(
             name, *self._inlets[name].shape(time, record["values"], record.get("unit", self._units.get(name)))

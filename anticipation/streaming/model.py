@@ -15,9 +15,8 @@ from anticipation.data.datasets import folder as read_folder
 from anticipation.data.examples import Task
 from anticipation.features.given import DIARY, Clock
 from anticipation.features.levels import Level
-from anticipation.features.sources import Source
+from anticipation.features.sources import Source, kind_of
 from anticipation.predictors.predictor import Predictor
-from anticipation.streaming.inlets import kind_of
 from anticipation.streaming.replay import Feeder, file_feeders, replay
 from anticipation.streaming.storage import read_model, write_model
 from anticipation.streaming.stream import Answers, Stream

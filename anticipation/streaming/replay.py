@@ -6,14 +6,14 @@ from functools import partial
 import numpy as np
 
 from anticipation.core import InputError, Recording, Seconds, Series
+from anticipation.data.limits import DAY
 from anticipation.features.extractor import last_tick, tick_times
 from anticipation.features.given import Clock, Diary, ReadyMade
-from anticipation.features.sources import Source
-from anticipation.streaming.inlets import kind_of
+from anticipation.features.sources import Source, kind_of
 from anticipation.streaming.stream import Answers, Stream
 
 _STRETCH: Seconds = 120
-_DIARY_STRETCH: Seconds = 86_400
+_DIARY_STRETCH: Seconds = DAY
 
 
 class Feeder:

@@ -1,7 +1,6 @@
 """Kataoka's whole method: a recognizer of short windows, and naive Bayes on the segments that it finds."""
 
 from collections.abc import Mapping, Sequence
-from copy import copy
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,10 +9,9 @@ from anticipation.core import Array, InputError, Seconds, Series
 from anticipation.data.examples import Task
 from anticipation.data.splits import inner_folds
 from anticipation.features.given import CLOCK, Clock, Diary
-from anticipation.features.sources import Source
+from anticipation.features.sources import Source, kind_of
 from anticipation.predictors.chain import ChainPredictor, Tagger
 from anticipation.predictors.segments import Segment, as_entries, find_segments
-from anticipation.streaming.inlets import kind_of
 from anticipation.training.bayes import BayesMethod, Routine
 from anticipation.training.lanes import lane, true_lane
 from anticipation.training.logbook import Logbook, Questions
@@ -98,8 +96,7 @@ class ChainLearner:
         self._attributes, self._questions = method.bayes.describer(problem), Questions(problem)
         questions = self._questions
         missing_clock = questions.missing(self._attributes)
-        self._store = store = copy(problem.store)
-        store.sources = {track: source for track, source in store.sources.items() if track != CLOCK}
+        self._store = store = problem.store.only(track for track in problem.store.sources if track != CLOCK)
         store.fill(questions.members)
         windows, neighbours = [], []
         for name, rows in questions.members.items():

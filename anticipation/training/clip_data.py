@@ -54,13 +54,13 @@ class ClipDataModule(LightningDataModule):
         rows = np.arange(len(labels))
         if len(rows) > _MOST_COMPARED:
             # Sampling each side of each fold as a class of its own leaves none of them empty.
-            sides = sum(np.isin(rows, fold.test) << number for number, fold in enumerate(folds))
-            rows = spread_sample(labels << len(folds) | sides, _MOST_COMPARED)
+            places = sum(np.isin(rows, fold.test) << number for number, fold in enumerate(folds))
+            rows = spread_sample(labels << len(folds) | places, _MOST_COMPARED)
         products = torch.from_numpy(np.stack([(sample := block[rows]) @ sample.T for block in blocks]))
         self.batches = []
         for fold in folds:
-            learnable = fold.test[np.isin(labels[fold.test], labels[fold.train])]
-            known, asked = (torch.from_numpy(np.flatnonzero(np.isin(rows, side))) for side in (fold.train, learnable))
+            sides = fold.train, fold.learnable(labels)
+            known, asked = (torch.from_numpy(np.flatnonzero(np.isin(rows, side))) for side in sides)
             self.batches.append(ClipBatch(products, self.labels[rows], known, asked))
 
     def train_dataloader(self) -> DataLoader[ClipBatch]:

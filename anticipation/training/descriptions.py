@@ -1,7 +1,6 @@
 """Describing a problem's clips block by block, without holding all their trajectories in memory."""
 
 from collections.abc import Iterator, Mapping
-from copy import copy
 from typing import NamedTuple
 
 import numpy as np
@@ -81,8 +80,7 @@ class ClipDescriptions:
 
     def _read(self, track: str, rows: Array) -> Iterator[tuple[Array, Series | None]]:
         """Yield a few of the clips at a time, with the rows of the track that they need."""
-        store, wanted = copy(self._store), np.isin(np.arange(len(self._times)), rows)
-        store.sources = {track: store.sources[track]}
+        store, wanted = self._store.only([track]), np.isin(np.arange(len(self._times)), rows)
 
         def needed(recording: str, clips: Array) -> Series | None:
             return store.tracks(recording, lambda *_: self._spans(track, clips)).get(track)

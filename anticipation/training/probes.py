@@ -128,7 +128,7 @@ class ProbeBench:
         self._checks = []
         for fold in checks:
             known, training_labels = np.unique(labels[fold.train], return_inverse=True)
-            test = fold.test[np.isin(labels[fold.test], known)]
+            test = fold.learnable(labels)
             parts = self._all.part(fold.train, fold.train), self._all.part(test, fold.train)
             self._checks.append((*parts, training_labels, np.searchsorted(known, labels[test])))
         self._calibration = cache(self._calibrate)

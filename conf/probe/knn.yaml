@@ -1,5 +1,4 @@
-_target_: anticipation.training.probes.ProbeSettings
+defaults:
+  - svm_rbf
+
 name: knn
-k: 5
-weights: distance
-c: 1.0

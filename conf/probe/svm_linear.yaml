@@ -1,5 +1,4 @@
-_target_: anticipation.training.probes.ProbeSettings
+defaults:
+  - svm_rbf
+
 name: svm_linear
-k: 5
-weights: distance
-c: 1.0

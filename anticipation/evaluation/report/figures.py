@@ -2,7 +2,8 @@
 
 import warnings
 from base64 import b64encode
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from io import BytesIO
 from typing import TYPE_CHECKING, Any
 
@@ -14,16 +15,15 @@ from anticipation.evaluation.report.page import Plot
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
 ACCENT, GREY = "#175ca6", "#8a95a1"
 PALETTE = (ACCENT, "#e69f00", "#009e73", "#d55e00", "#cc79a7", "#56b4e9", "#6a3d9a", "#8c564b", "#a6b727", "#1c2530")
 MAX_NAMED_TICKS = 32
 
 _STYLE: dict[Any, Any] = {
-    # The browser draws the text, so that every script has a font; `$x$` is a name, not a formula.
+    # The browser draws the text, so that every script has a font.
     "svg.fonttype": "none",
-    "text.parse_math": False,
-    "text.usetex": False,
     "svg.hashsalt": "anticipation",
     "font.size": 9.5,
     "axes.spines.top": False,
@@ -39,6 +39,19 @@ _STYLE: dict[Any, Any] = {
 }
 
 
+@contextmanager
+def new_figure(style: Mapping[Any, Any], **options: Any) -> Iterator["Figure"]:
+    """Yield a figure to draw and save, on which `$x$` is a name and no formula, and odd names raise no warning."""
+    from matplotlib import rc_context
+    from matplotlib.figure import Figure
+
+    with (
+        rc_context({"text.parse_math": False, "text.usetex": False, **style}),
+        warnings.catch_warnings(action="ignore"),
+    ):
+        yield Figure(**options)
+
+
 def plot(draw: Callable[["Axes"], object], description: str, legend: Mapping[str, str] | None = None) -> Plot:
     """Draw on one Matplotlib axes, in the pages' style and at a size that a phone can show.
 
@@ -46,13 +59,8 @@ def plot(draw: Callable[["Axes"], object], description: str, legend: Mapping[str
         description: What the plot shows, for a reader who cannot see it.
         legend: Colours by name. The page sets them below the plot, where long names can wrap.
     """
-    from matplotlib import rc_context
-    from matplotlib.figure import Figure
-
     svg = BytesIO()
-    with rc_context(_STYLE), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not support")
-        figure = Figure(figsize=(4.6, 3.1), layout="tight")
+    with new_figure(_STYLE, figsize=(4.6, 3.1), layout="tight") as figure:
         draw(figure.add_subplot())
         figure.savefig(svg, format="svg", metadata=dict.fromkeys(["Date", "Creator", "Format", "Type"]))
     return Plot(f"data:image/svg+xml;base64,{b64encode(svg.getvalue()).decode()}", description, legend or {})

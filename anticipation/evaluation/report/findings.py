@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from anticipation.core import Array, Seconds
+from anticipation.core import Array
 from anticipation.evaluation import wording
+from anticipation.evaluation.durations import duration, time_unit
 from anticipation.evaluation.findings import right_notices
 from anticipation.evaluation.outcomes import Outcomes
 from anticipation.evaluation.report.figures import ACCENT, GREY, PALETTE, percent_axis, plot
@@ -38,15 +39,6 @@ def finding_sections(results: Results, outcomes: Outcomes, metrics: Mapping[str,
         yield _notice(right_notices(results, outcomes), metrics["notice"])
     if results.timeline:
         yield _timeline(results.timeline, results)
-
-
-def _unit(seconds: Seconds) -> tuple[str, int]:
-    return ("hours", 3600) if seconds > 3 * 3600 else ("minutes", 60) if seconds >= 120 else ("seconds", 1)
-
-
-def _duration(seconds: Seconds) -> str:
-    name, size = _unit(seconds)
-    return f"{seconds / size:,.1f} {name}"
 
 
 def _targets(metrics: Mapping[str, Any]) -> Section:
@@ -89,20 +81,20 @@ def _thresholds(decisions: Mapping[str, Any]) -> Section:
 def _notice(notices: Array, summary: Mapping[str, Any]) -> Section:
     # A few very early answers would otherwise squeeze the rest into one bar.
     edge = float(np.quantile(notices, 0.95, method="higher"))
-    unit, size = _unit(edge)
+    unit, size = time_unit(edge)
 
     def draw(axes: "Axes") -> None:
         axes.hist(np.minimum(notices, edge) / size, 20, range=(0, edge / size), color=ACCENT, edgecolor="white")
         axes.locator_params(axis="y", integer=True)
         axes.set(xlabel=f"{unit.capitalize()} before the activity started", ylabel="Right answers")
 
-    low, high = map(_duration, summary["quartiles"])
+    low, high = map(duration, summary["quartiles"])
     note = (
-        f"Of {counted(len(notices), 'right answer')}, the median came {_duration(summary['median'])} early, and the "
+        f"Of {counted(len(notices), 'right answer')}, the median came {duration(summary['median'])} early, and the "
         f"middle half from {low} to {high}."
     )
     if notices.max() > edge:
-        note += f" The last bar also holds the earlier ones, up to {_duration(notices.max())}."
+        note += f" The last bar also holds the earlier ones, up to {duration(notices.max())}."
     return Section("How early the answer came", [plot(draw, "How early right answers came"), note], wide=False)
 
 
@@ -118,7 +110,7 @@ def _timeline(timeline: Timeline, results: Results) -> Section:
         lanes[name] = spans[visible].clip(first, last), activities[visible]
     common = Counter(activity for _, activities in lanes.values() for activity in activities.tolist())
     colours = dict(zip((name for name, _ in common.most_common()), (*PALETTE, *_MORE_COLOURS), strict=False))
-    unit, size = _unit((last - first) / 4)
+    unit, size = time_unit(last - first)
 
     def draw(axes: "Axes") -> None:
         for row, (spans, activities) in enumerate(lanes.values()):

@@ -3,7 +3,8 @@
 from anticipation.core import Seconds
 from anticipation.data.limits import DAY, HOUR
 
-_UNITS = (("days", DAY, 3 * DAY), ("h", HOUR, 3 * HOUR), ("min", 60, 600), ("s", 1, 0))
+_UNITS = (("days", DAY, 3 * DAY), ("hours", HOUR, 3 * HOUR), ("minutes", 60, 600), ("seconds", 1, 0))
+_SYMBOLS = {"hours": "h", "minutes": "min", "seconds": "s"}
 
 
 def time_unit(seconds: Seconds) -> tuple[str, int]:
@@ -14,7 +15,7 @@ def time_unit(seconds: Seconds) -> tuple[str, int]:
 def duration(seconds: Seconds) -> str:
     """Such as `12.5 s` or `3.2 h`."""
     name, size = time_unit(seconds)
-    return f"{_figure(seconds / size)} {name}"
+    return f"{_figure(seconds / size)} {_SYMBOLS.get(name, name)}"
 
 
 def stretch(first: Seconds, last: Seconds) -> str:

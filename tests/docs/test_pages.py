@@ -8,10 +8,10 @@
 | `text`, `csv`, no language | It is an illustration, and fails if it looks like a command. |
 | Any other language | It fails. |
 
-Each of the package's commands first has its settings, exactly as shown, composed and built against the real
-configuration. It is then run in this process, unless `cannot_run` names what it needs and a test lacks. To be quick,
-a run gets `QUICK` and a tiny image network in place of what it asks for, and trains on a tiny corpus instead of a
-generated demo. `make` must know its target, and the commands of that are composed; `pip` must name real extras; any
+Each of the package's commands is run in this process, unless `cannot_run` names what it needs and a test lacks. To be
+quick, a run gets `QUICK` and a tiny image network, and trains on a tiny corpus instead of a generated demo. A command
+that is not run, or has a setting replaced by those, has its settings composed and built exactly as shown, against the
+real configuration. `make` must know its target, and the commands of that are composed; `pip` must name real extras; any
 other module must exist. Programs in `pages.FOREIGN` are passed over, and any other program fails.
 
 The folder holds `clip.mp4`, `day.mp4`, `wrist.csv`, `pulse.csv` and `diary.csv`. Any other `data.root` is a copy of the
@@ -36,8 +36,9 @@ import numpy as np
 import pytest
 import yaml
 
-from anticipation.commands import overrides
 from anticipation.commands.building import build
+from anticipation.commands.launch import is_sweep
+from anticipation.commands.overrides import jobs
 from anticipation.features import frames as frame_features
 from tests.corpus import write_corpus, write_table
 from tests.docs.pages import FOREIGN, PAGES, ROOT, Block, blocks, commands
@@ -53,6 +54,10 @@ _NEEDS = {
     "a cluster or several devices": r"^hydra/launcher=|^trainer\.(devices|accelerator)=",
     "W&B": r"^logger=wandb",
 }
+
+
+def _keys(arguments):
+    return {word.partition("=")[0] for word in arguments}
 
 
 def cannot_run(command, arguments, block):
@@ -108,17 +113,6 @@ def snippet_names():
         "folder": Path("mon"),
         "results": make_results(),
     }
-
-
-class Composed(BaseException):
-    """Ends a command as its first job is about to start."""
-
-
-def _build_settings(config):
-    for section in ("task", "method"):
-        if "_target_" in config.get(section, {}):
-            build(config[section])
-    raise Composed
 
 
 class Reader:
@@ -185,22 +179,21 @@ class Reader:
     def _own(self, command, arguments, block, lacking):
         lacking = lacking or cannot_run(command, arguments, block)
         roots = [word.removeprefix("data.root=") for word in arguments if word.startswith("data.root=")]
-        self._compose(command, arguments)
         # A report needs the runs that came before it.
         if command == "report" and not any(Path().glob(f"{arguments[0].removeprefix('runs=')}/**/metrics.json")):
             assert any("needs" in note for note in self.notes), "Nothing on this page makes these runs."
             lacking = "those runs"
+        extra = ["speed=100"] * (command == "live")
+        if command in ("train", "extract"):
+            extra = [*QUICK, *self._backbone, *["data=folder", f"data.root={self._template / 'corpus'}"] * (not roots)]
+        if lacking or _keys(extra) & _keys(arguments):
+            self._compose(command, arguments)
         if lacking:
             return f"composed, but needs {lacking}"
         for name in arguments[:1] if command == "init" else roots:
             self._place_data(name)
         if command == "init":
             Path(arguments[0], "recordings.csv").unlink()
-        extra = ["speed=100"] * (command == "live")
-        if command in ("train", "extract"):
-            extra = [*QUICK, *self._backbone]
-            if not roots:
-                extra += ["data=folder", f"data.root={self._template / 'corpus'}"]
         assert self._cli(command, *arguments, *extra) is None
         if folders := re.findall(r"^Results: (.*)", self._capsys.readouterr().out, re.MULTILINE):
             self._run = Path(folders[-1])
@@ -208,23 +201,21 @@ class Reader:
         return "ran"
 
     def _compose(self, command, arguments):
-        """Go through the command's own `main` and Hydra, but with a job that only builds the settings."""
-
-        def main(*settings, **keywords):
-            return lambda _job: real(*settings, **keywords)(_build_settings)
-
-        def prepare(name, arguments, sweep):
-            # The launcher's settings are checked, but nothing is submitted.
-            return [word for word in checking(name, arguments, sweep) if not re.match(r"\+*hydra.launcher", word)]
-
-        real, checking = hydra.main, overrides.prepare
-        with pytest.MonkeyPatch.context() as patch, pytest.raises(Composed):
-            patch.setattr(hydra, "main", main)
-            patch.setattr(overrides, "prepare", prepare)
-            if command in ("study", "extract"):
-                # These would open the data before they reach Hydra.
-                _build_settings(overrides.first_job("config" if command == "study" else command, arguments))
-            pytest.fail(self._cli(command, *arguments) or "It ended without composing anything.")
+        if command in ("train", "study", "extract"):
+            configs = list(jobs("extract" if command == "extract" else "config", arguments))
+            for config in configs:
+                build(config.task), build(config.method)
+            several = len(configs) > 1 or "hydra/launcher" in _keys(arguments)
+            assert command != "train" or is_sweep(arguments) or not several, "It lacks -m."
+            return
+        # The command's own `main` and Hydra, with a job that only takes the settings.
+        configs, real = [], hydra.main
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(
+                hydra, "main", lambda *where, **how: lambda _: real(*where, **how)(lambda c: configs.append(c))
+            )
+            assert self._cli(command, *arguments) is None
+        assert configs
 
 
 @pytest.fixture
@@ -243,7 +234,7 @@ def test_what_a_page_shows_works(reader, page, capsys):
     for block in blocks(page):
         try:
             reader.follow(block)
-        except (Exception, pytest.fail.Exception) as error:
+        except Exception as error:
             error.add_note(f"The block at {page.name}:{block.line}:\n{block.text}")
             raise
     capsys.readouterr()
@@ -255,6 +246,8 @@ def test_what_a_page_shows_works(reader, page, capsys):
     [
         ("bash", "python -m anticipation.train data=hapt task.leed=1", "task.lead"),
         ("bash", "python -m anticipation.train data=hapt task.lead=soon", "soon"),
+        ("bash", "python -m anticipation.train data=hapt seed=0,1", "lacks -m"),
+        ("bash", "python -m anticipation.dashboard projet=a", "project"),
         ("bash", "make study ARGS=probe=svm", "svm_rbf"),
         ("bash", "python -m anticipation.predict model=RUN/model video=gone.mp4 output=a.csv", "gone.mp4"),
         ("bash", "rsync a b", "rsync"),
@@ -263,5 +256,5 @@ def test_what_a_page_shows_works(reader, page, capsys):
     ],
 )
 def test_a_wrong_block_is_noticed(reader, language, text, complaint):
-    with pytest.raises((Exception, pytest.fail.Exception), match=complaint):
+    with pytest.raises(Exception, match=complaint):
         reader.follow(Block(1, language, text))

@@ -93,6 +93,7 @@ def test_every_name_of_ddp_works_and_a_datamodule_can_be_fitted_again(tmp_path, 
         ("+experiment=siamese_cnn", "modalities=[acceleration]"),
         ("+experiment=siamese_mlp", "modalities=[pose]", "siamese.hidden=[16,8]", "siamese.sampler=paper"),
         ("+experiment=st_cnn", "modalities=[pose]"),
+        ("+experiment=forecaster", "modalities=[pose]", "trainer.limit_train_batches=4"),
     ],
 )
 def test_a_job_scores_each_example_once_and_writes_and_prints_once(cli, corpus, tmp_path, capfd, settings):

@@ -21,7 +21,7 @@ _NAN, _NA, _NULL = (int.from_bytes(word) for word in (b"nan", b"na", b"null"))
 _POWERS_OF_TEN = np.array([float(10**power) for power in range(80)])
 _MAX_DIGITS = 19
 # Counting references to the bytes, at every cell, would take as long as reading them.
-_inlined = njit(error_model="numpy", forceinline=True, _nrt=False)
+_inlined = njit(error_model="numpy", forceinline=True, _nrt=False)  # type: ignore[call-overload]
 
 
 @njit(cache=True, nogil=True, error_model="numpy")

@@ -39,7 +39,8 @@ format: $(INSTALLED) ## Format the code and apply ruff's safe fixes
 	$(BIN)/ruff check --fix .
 
 bench: $(INSTALLED) ## Time each feature beside a peer; ANTICIPATION_DATA names the folder of real data
-	$(BIN)/python -m benchmarks
+	$(BIN)/python -m pip install --quiet --editable '.[bench]'
+	$(BIN)/python -m benchmarks $(ARGS)
 
 clean: ## Remove .venv and the tools' caches, but no run
 	rm -rf .venv .mypy_cache .ruff_cache .pytest_cache .import_linter_cache .hypothesis

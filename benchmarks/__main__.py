@@ -20,6 +20,7 @@ GROUPS = (
     "probes",
     "vocabularies",
     "bayes",
+    "main_job",
     "commands",
     "experiments",
     "live",

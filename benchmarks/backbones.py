@@ -30,7 +30,6 @@ CHOICES = (
     *(("resnet18", 10, precision) for precision in ("auto", "float32", "int8")),
     *(("dinov2", 10, precision) for precision in ("auto", "float32")),
     ("inception_v3", 10, "auto"),
-    ("vgg16", 10, "auto"),
 )
 SECONDS = 6
 

@@ -1,4 +1,4 @@
-"""Every command but the other experiments' training, from Python's start to its exit, on generated data.
+"""The commands that take one recording or a diary, from Python's start to its exit.
 
 Cold is with an empty feature cache, and warm is the same job again. Kernels and networks are compiled beforehand.
 """
@@ -8,26 +8,9 @@ from functools import partial
 from pathlib import Path
 
 from anticipation.__main__ import _COMMANDS
-from anticipation.data.demo import generate_demo
-from anticipation.features.frames import DEFAULT_BACKBONE, FrameEmbeddings
+from anticipation.features.frames import DEFAULT_BACKBONE
 from benchmarks.harness import SCALES, Result, command, python
-from benchmarks.inputs import SMALL_FRAMES, looped_video, write_acceleration, write_diary
-
-PEOPLE = 2
-ONE_FOLD = ("split=random", "task.min_examples=2")
-"""The same number of fits at both sizes."""
-
-
-def _main_job(home: Path, people: int) -> Iterator[Result]:
-    run, size = partial(command, folder=home), f"{people} demo recordings"
-    generate_demo(home / "data", people)
-    yield Result("`init`", size, run("init", "data", "output=draft.csv"))
-    yield Result("`check`", size, run("check", "data.root=data", "cache_dir=checked"))
-    for state in ("cold", "warm"):
-        settings = ("+experiment=siamese_cnn", "data.root=data", "cache_dir=cache", f"hydra.run.dir=runs/{state}")
-        yield Result(f"`train` siamese_cnn, {state}", size, run("train", *settings, *ONE_FOLD))
-    yield Result("`report`", f"2 runs on {people} recordings", run("report", "runs=runs"))
-    yield Result("`cache`", size, run("cache", "cache_dir=cache"))
+from benchmarks.inputs import MAIN_JOB, SMALL_FRAMES, looped_video, train_briefly, write_acceleration, write_diary
 
 
 def _one_recording(home: Path, scale: int) -> Iterator[Result]:
@@ -40,9 +23,9 @@ def _one_recording(home: Path, scale: int) -> Iterator[Result]:
     usual = python("-m", "benchmarks.usual_loop", DEFAULT_BACKBONE, "clip.mp4", 3, "rows.npy", folder=home)
     yield Result("`extract`, cold", size, extract(), "timm script", usual.seconds)
     yield Result("`extract`, warm", size, extract())
-    given = ("model=runs/cold/model", "video=clip.mp4", "acceleration=wrist.csv", "without=[heart_rate]")
+    given = ("model=../main/model", "video=clip.mp4", "acceleration=wrist.csv", "without=[heart_rate]")
     yield Result("`predict`", f"{size} and a sensor", run("predict", *given, "output=predicted.csv"))
-    replayed = ("model=runs/cold/model", "acceleration=wrist.csv", "without=[video,heart_rate]", "speed=1000")
+    replayed = ("model=../main/model", "acceleration=wrist.csv", "without=[video,heart_rate]", "speed=1000")
     yield Result("`live`, replaying at full speed", f"{length} s of a sensor", run("live", *replayed))
     drawn = run("tracks", "video=clip.mp4", f"seconds={0.6 * scale}")
     yield Result("`tracks`", f"{0.6 * scale:g} s of {SMALL_FRAMES}", drawn)
@@ -56,12 +39,11 @@ def _database(home: Path, entries: int) -> Iterator[Result]:
 
 
 def results(folder: Path) -> Iterator[Result]:
-    """The slowest `--help`, and then the commands in the order that a user meets them."""
-    FrameEmbeddings("video").prepare()
+    """The slowest `--help`, and then the rest at both sizes."""
+    train_briefly(folder, "main", *MAIN_JOB)
     helps = [command(name, "--help", folder=folder) for name in _COMMANDS]
     yield Result("`--help`", f"the slowest of {len(helps)} commands", max(helps, key=lambda cost: cost.seconds))
     for scale in SCALES:
         (home := folder / str(scale)).mkdir()
-        yield from _main_job(home, PEOPLE * scale)
         yield from _one_recording(home, scale)
         yield from _database(home, 50_000 * scale)

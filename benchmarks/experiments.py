@@ -7,11 +7,8 @@ from pathlib import Path
 from anticipation.data.daily_demo import generate_daily_demo
 from anticipation.data.demo import generate_demo
 from anticipation.features.frames import FrameEmbeddings
-from benchmarks.commands import ONE_FOLD, PEOPLE
 from benchmarks.harness import SCALES, Cost, Result, command
-from benchmarks.inputs import write_diary
-
-SENSORS = "modalities=[acceleration,heart_rate]"
+from benchmarks.inputs import PEOPLE, SENSORS, TWO_FITS, write_diary
 
 
 def _train(home: Path, experiment: str, *settings: str, run: str = "") -> Cost:
@@ -26,12 +23,12 @@ def results(folder: Path) -> Iterator[Result]:
         (home := folder / str(scale)).mkdir()
         train, people = partial(_train, home), PEOPLE * scale
         generate_demo(home / "demo", people)
-        size, sensors = f"{people} demo recordings, sensors", ("data.root=demo", SENSORS, *ONE_FOLD)
+        size, sensors = f"{people} demo recordings, sensors", ("data.root=demo", SENSORS, *TWO_FITS)
         yield Result("`train` baseline, cold", size, train("baseline", *sensors))
         yield Result("`train` siamese_mlp, warm", size, train("siamese_mlp", *sensors))
 
         manifest = generate_daily_demo(home / "room", scale)
-        size, room = f"{3 * scale} daily_demo recordings", (f"data.root={manifest}", "backbone.size=128", *ONE_FOLD)
+        size, room = f"{3 * scale} daily_demo recordings", (f"data.root={manifest}", "backbone.size=128", *TWO_FITS)
         yield Result("`train` st_cnn, cold", size, train("st_cnn", *room))
         for state in ("cold", "warm"):
             yield Result(f"`train` st_cnn_idt, {state}", size, train("st_cnn_idt", *room, run=state))

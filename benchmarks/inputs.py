@@ -1,4 +1,4 @@
-"""Inputs of any length."""
+"""Inputs of any length, and the settings that several groups share."""
 
 from datetime import timedelta
 from pathlib import Path
@@ -8,9 +8,22 @@ import numpy as np
 import polars as pl
 
 from anticipation.core import Array, Seconds
-from benchmarks.harness import real_data
+from benchmarks.harness import command, real_data
 
 SMALL_FRAMES, LARGE_FRAMES = "640x480", "1280x720"
+PEOPLE = 2
+"""Of the smaller demo."""
+SENSORS = "modalities=[acceleration,heart_rate]"
+MAIN_JOB = ("+experiment=siamese_cnn", f"data.people={PEOPLE}", "task.min_examples=2")
+TWO_FITS = ("split=random", "task.min_examples=2", "trainer.max_epochs=3")
+"""One fold and the final fit, for as many epochs at both sizes."""
+
+
+def train_briefly(home: Path, name: str, *settings: str) -> Path:
+    """Give the folder of a model after one epoch. It costs as much to use as any other."""
+    places = "cache_dir=cache", f"hydra.run.dir={name}"
+    command("train", *settings, "split=none", "trainer.max_epochs=1", *places, folder=home)
+    return home / name
 
 
 def looped_video(frame_size: str, length: Seconds, target: Path) -> Path:

@@ -14,18 +14,10 @@ import numpy as np
 
 import anticipation
 from anticipation.streaming.live import LiveRun
-from benchmarks.experiments import SENSORS
-from benchmarks.harness import SCALES, Cost, Result, command, measure
-from benchmarks.inputs import LARGE_FRAMES, looped_video, readings
+from benchmarks.harness import SCALES, Cost, Result, measure
+from benchmarks.inputs import LARGE_FRAMES, MAIN_JOB, SENSORS, looped_video, readings, train_briefly
 
 STEPS, VIDEO_SECONDS, PACE = 1440, 4, 3
-
-
-def trained(home: Path, name: str, *settings: str) -> anticipation.Model:
-    """A model of the default demo, after one epoch."""
-    places = "cache_dir=cache", f"hydra.run.dir={name}"
-    command("train", *settings, "split=none", "trainer.max_epochs=1", *places, folder=home)
-    return anticipation.load(home / name)
 
 
 def live_steps(feature: str, model: anticipation.Model, count: int) -> Result:
@@ -67,12 +59,12 @@ def _with_video(model: anticipation.Model, video: Path, length: int) -> Result:
 def results(folder: Path) -> Iterator[Result]:
     """Sensors alone, and then with video."""
     for experiment in ("baseline", "siamese_cnn"):
-        model = trained(folder, experiment, f"+experiment={experiment}", SENSORS)
+        model = anticipation.load(train_briefly(folder, experiment, f"+experiment={experiment}", SENSORS))
         for scale in SCALES:
             yield live_steps(f"Live step, {experiment}, both sensors", model, STEPS * scale)
             times = np.arange(50 * 1800 * scale) / 50
             job = partial(model.predict, acceleration=(times, readings(len(times))), without=["heart_rate"])
             yield Result(f"`Model.predict`, {experiment}", f"{scale / 2:g} h of acceleration", measure(job))
-    model = trained(folder, "video", "+experiment=siamese_cnn", "data.people=2", "task.min_examples=2")
+    model = anticipation.load(train_briefly(folder, "video", *MAIN_JOB))
     for length in (VIDEO_SECONDS * scale for scale in SCALES):
         yield _with_video(model, looped_video(LARGE_FRAMES, length, folder / f"{length}.mp4"), length)

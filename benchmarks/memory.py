@@ -3,7 +3,6 @@
 The features are generated, so the scores mean nothing. The limit is on private memory, which leaves libraries out.
 """
 
-import resource
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -43,6 +42,8 @@ def _write_data(home: Path) -> int:
 
 def results(folder: Path) -> Iterator[Result]:
     """Each experiment, with the limit that this process hands down to it."""
+    import resource
+
     size = f"{_write_data(folder) / 1e9:.1f} GB of features, in {LIMIT / 1e9:g} GB"
     resource.setrlimit(resource.RLIMIT_DATA, (LIMIT, LIMIT))
     for name, settings in EXPERIMENTS.items():

@@ -24,6 +24,7 @@ GROUPS = (
     "commands",
     "experiments",
     "live",
+    "forecaster",
 )
 ON_REQUEST = ("targets", "scale", "memory")
 

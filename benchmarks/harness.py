@@ -5,7 +5,7 @@ import subprocess
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory, TemporaryFile
@@ -21,6 +21,7 @@ AIM = 2.0
 
 _MOST_ROUNDS, _ENOUGH_SECONDS = 5, 1.0
 _SAMPLING_SECONDS = 0.02
+_SHORTEST_VERDICT, _MOST_FOREIGN_CORES = 0.2, 0.2
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,7 @@ class Result:
         feature: What was done, and through which interface.
         size: The input, in words.
         note: What else was found, such as how closely the answers agree.
+        disturbed: Whether other programs were using the processor meanwhile.
     """
 
     feature: str
@@ -54,6 +56,7 @@ class Result:
     peer: str = ""
     peer_seconds: float = 0.0
     note: str = ""
+    disturbed: bool = False
 
 
 def real_data() -> Path:
@@ -65,12 +68,23 @@ def real_data() -> Path:
 
 def run_group(name: str) -> list[Result]:
     """Every result of one module, whose files are deleted afterwards."""
-    results = []
+    results, start, disturbed = [], _clocks(), False
     with TemporaryDirectory(prefix="anticipation-bench-") as folder:
         for result in import_module(f"benchmarks.{name}").results(Path(folder)):
-            print(f"{result.feature}, {result.size}: {result.ours}", file=sys.stderr, flush=True)
-            results.append(result)
+            elapsed, own, everyone = (now - then for now, then in zip(_clocks(), start, strict=True))
+            # Results that were measured together come together, and share a verdict.
+            if elapsed > _SHORTEST_VERDICT:
+                start, disturbed = _clocks(), everyone - own > _MOST_FOREIGN_CORES * elapsed
+            results.append(replace(result, disturbed=disturbed))
+            processor = f"{own:.1f} processor seconds with its setup and peer, and {everyone - own:.1f} by others"
+            print(f"{result.feature}, {result.size}: {result.ours}; {processor}", file=sys.stderr, flush=True)
     return results
+
+
+def _clocks() -> tuple[float, float, float]:
+    """Wall-clock seconds, processor seconds of this process with its finished children, and those of the machine."""
+    machine = psutil.cpu_times()
+    return perf_counter(), sum(os.times()[:4]), machine.user + machine.system + getattr(machine, "nice", 0)
 
 
 def measure(job: Callable[[], object], rounds: int = _MOST_ROUNDS) -> Cost:
@@ -162,7 +176,7 @@ def table(results: Iterable[Result]) -> str:
     for (feature, peer), sizes in rows.items():
         ratios = [each.peer_seconds / each.ours.seconds for each in sizes if peer]
         cells = [
-            feature,
+            feature + " †" * any(each.disturbed for each in sizes),
             sizes[-1].size,
             " / ".join(duration(each.ours.seconds) for each in sizes),
             f"{sizes[-1].ours.seconds / sizes[0].ours.seconds:.1f}" if sizes[1:] else "",
@@ -172,4 +186,6 @@ def table(results: Iterable[Result]) -> str:
         ]
         lines.append(f"| {' | '.join(cells)} |")
     notes = [f"- {feature}: {sizes[-1].note}" for (feature, _), sizes in rows.items() if sizes[-1].note]
+    if any(each.disturbed for sizes in rows.values() for each in sizes):
+        notes.append("- † Other programs were using the processor meanwhile.")
     return "\n".join([*lines, "", *notes])

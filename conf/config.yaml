@@ -7,6 +7,7 @@ defaults:
   - settings/siamese
   - settings/recognizer
   - settings/bayes
+  - settings/forecaster
   - task: transition
   - probe: svm_rbf
   - backbone: mobilenet

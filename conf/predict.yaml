@@ -13,8 +13,9 @@ without: []
 every: 0.5
 timelines: 6
 draw: false
-threshold: 0.5
-horizon: 10.0
+threshold: null # 0.5
+horizon: null # 10 seconds
+false_alarms: null # for a forecaster; null is what it was trained for
 cache_dir: null
 
 hydra:

@@ -91,14 +91,13 @@ def _most_telling(found: Audit, count: int) -> list[Recording]:
 
 
 def _next_step(found: Audit, typed: Sequence[str]) -> str:
-    counts = {one.task.name: one.examples.total() for one in found.prospects if one.split}
-    # Labels without pauses between them give a handful of transitions, which would make a poor first result.
-    ready = [name for name, count in counts.items() if 5 * count >= max(counts.values())]
+    usable = {one.task.name for one in found.prospects if one.split}
+    ready = [name for name in ("onset", "next_activity", "transition", "recognition") if name in usable]
     if not ready:
         lack = "No task has enough examples" if found.prospects else "There are no labels"
         return f"{lack}, so nothing can be trained on these recordings yet."
     kept = [word for word in typed if word.startswith(("data=", "data.", "task.", "split=", "cache_dir="))]
-    words = [f"+experiment={'bayes' if ready[0] == 'next_activity' else 'baseline'}", *kept, f"task={ready[0]}"]
+    words = [f"+experiment={'baseline' if ready[0] == 'recognition' else 'forecaster'}", *kept, f"task={ready[0]}"]
     return f"Next: python -m anticipation.train {shlex.join(words)}"
 
 

@@ -9,6 +9,7 @@ usage: python -m anticipation.live model=RUN/model [video=SOURCE] [STREAM=FILE .
   patience=     seconds to wait for a stream that is behind (0.25)
   speed=        how many times faster than life to replay files (1)
   view=         json, bars, or auto: bars on a terminal
+  false_alarms= how many an hour a forecaster may raise
   database=, subject=   where a bayes_chain model appends what it recognizes, and for whom
 
 The model's other streams are read from standard input, a sample a line:
@@ -22,18 +23,19 @@ import math
 import os
 import signal
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import asdict
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from omegaconf import DictConfig
 
 from anticipation.commands.building import given_cells, setting
 from anticipation.commands.launch import launch, plain_errors
+from anticipation.commands.models import open_model
 from anticipation.streaming.live import LiveRun
-from anticipation.streaming.model import Model, load
+from anticipation.streaming.model import Model
 from anticipation.streaming.stream import Prediction
 
 logger = logging.getLogger(__name__)
@@ -49,11 +51,24 @@ def _standard_input() -> Iterator[bytes]:
 
 
 def _print_line(prediction: Prediction) -> None:
-    print(json.dumps(asdict(prediction)), flush=True)
+    line = asdict(prediction)
+    outlook = line.pop("outlook")
+    print(json.dumps(line | outlook), flush=True)
+
+
+def _outlook_lines(outlook: Mapping[str, Any]) -> str:
+    within = (f"{key.removeprefix('within_')} {chance:.0%}" for key, chance in outlook.items() if "within_" in key)
+    return (
+        f"now: {outlook['now']} ({outlook['now_probability']:.0%})\n"
+        f"next: {outlook['next']} ({outlook['next_probability']:.0%})\n"
+        f"starts within: {', '.join(within)}\n"
+        f"alert: {outlook['alert'] or 'nothing soon'}\n"
+    )
 
 
 @contextmanager
 def _bars(run: LiveRun) -> Iterator[Callable[[Prediction], None]]:
+    from rich.console import Group
     from rich.live import Live
     from rich.progress_bar import ProgressBar
     from rich.table import Table
@@ -71,7 +86,8 @@ def _bars(run: LiveRun) -> Iterator[Callable[[Prediction], None]]:
                 Text(name, "bold" if name == prediction.predicted else ""), ProgressBar(1, chance, 30), f"{chance:4.0%}"
             )
         table.caption, table.caption_justify = Text(", ".join(notes)), "left"
-        view.update(table, refresh=True)
+        above = [Text(_outlook_lines(prediction.outlook))] if prediction.outlook else []
+        view.update(Group(*above, table), refresh=True)
 
     with Live(auto_refresh=False) as view:
         yield show
@@ -104,7 +120,7 @@ def job(config: DictConfig) -> None:
     with plain_errors(), ExitStack() as stack:
         view = setting(config, "view", Literal["auto", "json", "bars"])
         pace = {key: setting(config, key, float) for key in ("every", "patience", "speed")}
-        model, without = load(setting(config, "model", Path)), setting(config, "without", tuple[str, ...])
+        model, without = open_model(config), setting(config, "without", tuple[str, ...])
         run = LiveRun(model, given_cells(config), _standard_input(), without, **pace)
         database = setting(config, "database", Path | None)
         append = stack.enter_context(_appending(database, model, run)) if database else lambda: None

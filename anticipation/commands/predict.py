@@ -10,6 +10,7 @@ usage: python -m anticipation.predict model=RUN/model data.root=PATH output=FILE
   timelines=    how many recordings FILE-timeline.png shows (6)
   draw=true     also write each video with the predictions drawn on it
   threshold=, horizon=   what counts as an alarm, where labels exist (0.5; 10 seconds)
+  false_alarms= for a forecaster, in place of those two: how many an hour are accepted
 """
 
 from collections.abc import Sequence
@@ -19,16 +20,29 @@ from omegaconf import DictConfig
 
 from anticipation.commands.building import build, cache_folder, given_cells, setting
 from anticipation.commands.launch import launch, plain_errors
+from anticipation.commands.models import open_model
+from anticipation.core import InputError
 from anticipation.evaluation.alarms import Alarms
 from anticipation.evaluation.replays import write_replays
-from anticipation.streaming.model import load
+from anticipation.streaming.model import Model
+
+
+def _alarms(model: Model, threshold: float | None, horizon: float | None) -> Alarms:
+    if model.alerts is None:
+        return Alarms(model.activities, 0.5 if threshold is None else threshold, 10.0 if horizon is None else horizon)
+    if (threshold, horizon) != (None, None):
+        raise InputError(
+            "A forecaster has its own threshold and horizon. Give false_alarms=, or train it with another "
+            "forecaster.alert_horizon."
+        )
+    return Alarms(model.activities, min(model.alerts.threshold, 1), model.alerts.horizon)
 
 
 def job(config: DictConfig) -> None:
     """Write the predictions, and say how they would have fared as alarms."""
     with plain_errors():
-        model, output = load(setting(config, "model", Path)), setting(config, "output", Path)
-        alarms = Alarms(model.activities, setting(config, "threshold", float), setting(config, "horizon", float))
+        model, output = open_model(config), setting(config, "output", Path)
+        alarms = _alarms(model, *(setting(config, key, float | None) for key in ("threshold", "horizon")))
         named = config.data.root is not None or not config.data._target_.endswith(".folder")
         listed = build(config.data, cache_dir=cache_folder(config)).recordings if named else None
         recordings = model.recordings(listed, given_cells(config), setting(config, "without", tuple[str, ...]))
@@ -38,7 +52,7 @@ def job(config: DictConfig) -> None:
         early = f", a median of {scores['median_seconds_early']:.1f} s early" if scores["announced"] else ""
         print(
             f"Announced {scores['announced']:.1%} of {scores['onsets']} onsets{early}, with "
-            f"{scores['false_alarms_per_hour']:.1f} false alarms an hour (threshold {alarms.threshold:g}, horizon "
+            f"{scores['false_alarms_per_hour']:.1f} false alarms an hour (threshold {alarms.threshold:.2g}, horizon "
             f"{alarms.horizon:g} s).\nThese figures hold only for recordings that the model was not trained on."
         )
     if model.training["generated"]:

@@ -9,6 +9,7 @@ from rich.table import Table
 from rich.text import Text
 
 from anticipation.evaluation import wording
+from anticipation.evaluation.report.outlook import outlook_notes
 from anticipation.evaluation.report.protocol import protocol_table
 
 _MOST_TARGETS = 20
@@ -39,7 +40,7 @@ def print_scores(metrics: Mapping[str, Any]) -> None:
         f"{wording.title(setup)}: {wording.question(setup)}; split: {setup['split']}",
         [*header, "Model's gain"] if named else header,
         rows,
-        notes=[f"{examples}. {wording.method_note(metrics)}", *wording.omissions(metrics)],
+        notes=[f"{examples}. {wording.method_note(metrics)}", *wording.omissions(metrics), *outlook_notes(metrics)],
         remarks=metrics["remarks"],
     )
 

@@ -19,7 +19,7 @@ from anticipation.evaluation.results import Results, Setup, Timeline
 from anticipation.files import published
 from anticipation.training.method import FitContext, Learner
 
-_PROBABILITIES = ("model", "baseline", "lead", "grid", "ceiling")
+_PROBABILITIES = ("model", "baseline", "lead", "grid", "ceiling", "without")
 
 _Key = TypeVar("_Key")
 
@@ -151,6 +151,8 @@ def pool_folds(
         _timeline(under("timeline/", first)),
         benchmark,
         {fold.name: np.isin(classes, [examples[row].label for row in fold.train]) for fold in split.folds if benchmark},
+        under("without/"),
+        dict(under("watch/", lambda key: np.concatenate([outcome.answers[key] for outcome in outcomes]))),
     )
 
 

@@ -86,15 +86,19 @@ class Scorer:
         }
 
     def details(self) -> dict[str, Any]:
-        """The model's scores by class, confidence and lead, and those of the grid of probes."""
+        """The model's scores by class, confidence and lead and without each stream, and those of the grid of probes."""
         model = self._outcomes.answers[MODEL]
         return {
             "per_class": self._per_class(model),
-            "reliability": _reliability(model),
+            "reliability": reliability(model["confidence"], within_top(model, 1)),
             "leads": [
                 {"lead": float(lead), **self.shares(answers)} for lead, answers in self._outcomes.under("lead").items()
             ],
             "grid": self.grid(),
+            "without": {
+                name: {**self.shares(answers), "model_gain": self.compare(model, answers)}
+                for name, answers in self._outcomes.under("without").items()
+            },
         }
 
     def grid(self) -> dict[str, dict[str, Any]]:
@@ -140,11 +144,10 @@ def quality(answers: Array, truth: Array) -> dict[str, float]:
     mentions = np.bincount(np.concatenate([truth, _named(answers)]))
     right = np.bincount(truth, within_top(answers, 1), minlength=len(mentions))
     likelihood = np.maximum(answers["truth_probability"].astype(np.float64), PROBABILITY_FLOOR)
-    gaps = [band["examples"] * abs(band["accuracy"] - band["confidence"]) for band in _reliability(answers)]
     return {
         "macro_f1": float(np.mean(2 * right[mentions > 0] / mentions[mentions > 0])),
         "log_loss": float(-np.log(likelihood).mean()),
-        "calibration_error": sum(gaps) / len(truth),
+        "calibration_error": calibration_error(answers["confidence"], within_top(answers, 1)),
     }
 
 
@@ -183,10 +186,17 @@ def _named(answers: Array) -> Array:
     return answers["predicted"][answers["predicted"] != NO_ANSWER]
 
 
-def _reliability(answers: Array) -> list[dict[str, float]]:
-    confidence = answers["confidence"].astype(np.float64)
+def calibration_error(confidence: Array, hits: Array) -> float:
+    """The mean gap between the probabilities stated and how often they came true, over the bands of `reliability`."""
+    bands = reliability(confidence, hits)
+    return sum(band["examples"] * abs(band["accuracy"] - band["confidence"]) for band in bands) / len(hits)
+
+
+def reliability(confidence: Array, hits: Array) -> list[dict[str, float]]:
+    """For each band of probability that was used: the mean stated, and the share that came true."""
+    confidence = confidence.astype(np.float64)
     bins = np.minimum((confidence * CALIBRATION_BINS).astype(int), CALIBRATION_BINS - 1)
-    counts, stated, right = np.bincount(bins), np.bincount(bins, confidence), np.bincount(bins, within_top(answers, 1))
+    counts, stated, right = np.bincount(bins), np.bincount(bins, confidence), np.bincount(bins, hits)
     return [
         {"confidence": float(stated[i] / count), "accuracy": float(right[i] / count), "examples": int(count)}
         for i, count in enumerate(counts)

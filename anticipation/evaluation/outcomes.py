@@ -31,8 +31,8 @@ class Outcomes:
     Attributes:
         truth: Indices into `classes`.
         examples: A text per example that is the same in every run on the same data.
-        answers: `OUTCOME` arrays under `model`, `baseline/NAME`, `ceiling/NAME`, `lead/SECONDS` and
-            `grid/QUESTION/PROBE`.
+        answers: `OUTCOME` arrays under `model`, `baseline/NAME`, `ceiling/NAME`, `lead/SECONDS`,
+            `without/STREAM` and `grid/QUESTION/PROBE`.
     """
 
     classes: tuple[str, ...]
@@ -71,6 +71,7 @@ def probabilities_of(results: Results, *kinds: str) -> Iterator[tuple[str, Array
         "baseline": results.baselines,
         "ceiling": results.ceilings,
         "lead": results.leads,
+        "without": results.without,
         **{f"grid/{question}": probes for question, probes in results.grid.items()},
     }
     for kind, family in families.items():

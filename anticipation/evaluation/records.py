@@ -17,6 +17,7 @@ from anticipation.evaluation import wording
 from anticipation.evaluation.findings import findings
 from anticipation.evaluation.metrics import Scorer, accuracy_by
 from anticipation.evaluation.outcomes import MODEL, Outcomes, outcomes_of
+from anticipation.evaluation.outlook import outlook_scores
 from anticipation.evaluation.protocol import protocol_scores
 from anticipation.evaluation.report.page import Section
 from anticipation.evaluation.report.run import write_run_page
@@ -83,6 +84,7 @@ def _metrics(results: Results, outcomes: Outcomes) -> dict[str, Any]:
         **protocol_scores(results, outcomes),
         **scorer.details(),
         **findings(results, outcomes),
+        **({"outlook": outlook_scores(results.watch)} if results.watch else {}),
         "per_group": {} if results.setup.unit == "example" else accuracy_by(outcomes.groups, model),
         "per_fold": accuracy_by(np.array(results.folds), model),
         "chosen": dict(results.chosen),

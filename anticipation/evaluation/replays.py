@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from anticipation.core import InputError, Recording, Seconds, Series, join
+from anticipation.core import Array, InputError, Recording, Seconds, Series, join
 from anticipation.evaluation.alarms import Alarms
 from anticipation.evaluation.runs import folder_name
 from anticipation.evaluation.spreadsheet import escaped
@@ -65,11 +65,10 @@ def write_replays(
         for recording in recordings:
             kept = []
             for answers in model.replay(recording, every):
-                table = pl.DataFrame(model.columns(recording.id, answers)).cast(
-                    {pl.selectors.starts_with("p_"): pl.Float32}
-                )
+                columns = model.columns(recording.id, answers).items()
+                table = pl.DataFrame([_as_column(name, values) for name, values in columns])
                 escaped(table).write_csv(file, include_header=not file.tell())
-                alarms.watch(answers.times, answers.probabilities)
+                alarms.watch(answers.times, answers.probabilities, answers.outlook.get("alert"))
                 advance(0, note=f"{recording.id}, {answers.times[-1]:,.0f} s")
                 if len(shown) < timelines or recording.id in videos:
                     kept.append(Series(answers.times, answers.probabilities.astype(np.float32)))
@@ -99,6 +98,12 @@ def write_replays(
     else:
         beside("scores.json").unlink(missing_ok=True)
     return written, scores
+
+
+def _as_column(name: str, values: Array) -> pl.Series:
+    if values.dtype == object:
+        return pl.Series(name, values.tolist(), pl.String)
+    return pl.Series(name, values.astype(np.float32) if name.startswith("p_") else values)
 
 
 def _refuse_to_overwrite(output: Path, others: Sequence[Path], recordings: Sequence[Recording]) -> None:

@@ -75,6 +75,8 @@ class Results:
         timeline: One held-out recording, to be drawn.
         benchmark: The protocol to score by as well, if any.
         trained: By fold, which of the classes it trained on. Given with a benchmark.
+        without: The same fitted models, asked without each stream.
+        watch: What a forecaster said at evenly spaced held-out moments; see `training.watching`.
     """
 
     setup: Setup
@@ -94,3 +96,5 @@ class Results:
     timeline: Timeline | None = None
     benchmark: Benchmark | None = None
     trained: Mapping[str, Array] = field(default_factory=dict)
+    without: Mapping[str, Array] = field(default_factory=dict)
+    watch: Mapping[str, Array] = field(default_factory=dict)

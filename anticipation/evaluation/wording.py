@@ -10,7 +10,12 @@ from anticipation.evaluation.uncertainty import LEVEL
 ABSENT = "\N{EN DASH}"
 GENERATED = "The data are generated: these scores show only that the code runs."
 ELAPSED_TIME = "That baseline knows only the time since the recording began."
-_BASELINES = {"commonest": "commonest class", "elapsed_time": "elapsed time", "markov": "Markov"}
+_BASELINES = {
+    "commonest": "commonest class",
+    "elapsed_time": "elapsed time",
+    "markov": "Markov",
+    "naive_bayes": "naive Bayes",
+}
 # With five groups, the two most extreme of the 32 patterns of signs already make up 6%.
 _FEWEST_GROUPS_TO_TEST = 6
 

@@ -1,7 +1,7 @@
 """The extractor for sensor streams."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -24,12 +24,18 @@ class SensorFeatures:
 
     Attributes:
         unit: What the samples are measured in, where the files say so.
+        thinning: The signal is sampled this many times for each row, so fewer rows describe the same windows.
     """
 
     stream: str
     channels: tuple[str, ...]
     unit: str | None = None
     rate: float = 30.0
+    thinning: int = 1
+
+    def thinned(self, factor: int) -> "SensorFeatures":
+        """An extractor that gives one in `factor` of this one's rows."""
+        return replace(self, rate=self.rate / factor, thinning=self.thinning * factor)
 
     @property
     def width(self) -> int:
@@ -54,19 +60,19 @@ class SensorFeatures:
         first = 0
         for start, stop in runs_of(numbers):
             run = slice(first, first := first + stop - start)
-            values[run] = self._describe(samples, ticks[run], numbers[run])
+            values[run] = self._describe(samples, ticks[run], numbers[run] * self.thinning)
         rows, empty = Series(ticks, values, self.rate), np.isnan(values[:, ::PER_CHANNEL]).all(axis=1)
         return rows[~empty] if empty.any() else rows, self._tail(samples)
 
     def _describe(self, samples: Series, ticks: Times, numbers: Array) -> Array:
-        pulse = self.stream == "heart_rate"
-        needed = np.rint(reach(samples.times, ticks, _PULSE_SAMPLES if pulse else PERIOD_SAMPLES) * self.rate)
+        pulse, rate = self.stream == "heart_rate", self.rate * self.thinning
+        needed = np.rint(reach(samples.times, ticks, _PULSE_SAMPLES if pulse else PERIOD_SAMPLES) * rate)
         if pulse:
-            lengths = np.maximum(needed, round(_PULSE_WINDOW * self.rate)).astype(np.int64)
+            lengths = np.maximum(needed, round(_PULSE_WINDOW * rate)).astype(np.int64)
         else:
             lengths = np.maximum(np.ceil(needed / WINDOW), 1).astype(np.int64) * WINDOW
         before = int((numbers - lengths).min())
-        grid = resample(samples.times, samples.values, tick_times(np.arange(before, numbers[-1] + 1), self.rate))
+        grid = resample(samples.times, samples.values, tick_times(np.arange(before, numbers[-1] + 1), rate))
         ends = numbers - before - 1
         if pulse:
             return mean_and_deviation(grid.ravel(), ends, lengths)
@@ -76,7 +82,8 @@ class SensorFeatures:
         if len(samples) <= PERIOD_SAMPLES:
             return samples
         window = _PULSE_WINDOW if self.stream == "heart_rate" else 0.0
-        oldest = samples.count_until(samples.times[-1 - PERIOD_SAMPLES] - window - (WINDOW + 2) / self.rate)
+        window += (WINDOW + 2) / (self.rate * self.thinning)
+        oldest = samples.count_until(samples.times[-1 - PERIOD_SAMPLES] - window)
         tail = samples[max(oldest - 1 - PERIOD_SAMPLES, 0) :]
         return Series(tail.times.copy(), tail.values.copy())
 

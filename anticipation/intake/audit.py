@@ -156,9 +156,8 @@ def _prospect(
     warn_of_absent_activities(recordings, task)
     split, enough, refusal = None, False, ""
     try:
-        if task.name != "next_activity" and not recorded:
-            exception = ", except with +experiment=bayes" * (task.name == "onset")
-            raise InputError(f"It needs a video, a sensor or features{exception}.")
+        if task.name == "recognition" and not recorded:
+            raise InputError("It needs a video, a sensor or features.")
         require_enough(examples, dropped, recordings, task)
         enough = True
         split = make_split(name, examples, recordings, task, seed=0)

@@ -21,15 +21,22 @@ _PARTS = {
     "features.sensors": ("SensorFeatures",),
     "features.trajectories": ("Trajectories",),
     "features.windows": ("Pyramid",),
+    "predictors.alerts": ("Alerts",),
     "predictors.attributes": ("Attributes",),
     "predictors.bayes": ("BayesPredictor", "NaiveBayes"),
     "predictors.blocks": ("FrameBlocks", "PooledBlocks", "TrajectoryBlocks"),
     "predictors.chain": ("ChainPredictor", "Tagger"),
     "predictors.clips": ("ClipPredictor", "Embedder"),
+    "predictors.committee": ("Committee",),
     "predictors.encodings": ("BagOfWords", "FisherVector", "Mixture", "Projection"),
+    "predictors.forecaster": ("Forecaster",),
+    "predictors.forest": ("Forest",),
+    "predictors.history": ("History",),
+    "predictors.perception": ("Perception",),
     "predictors.probes": ("Linear", "NearestNeighbours", "Probe", "SupportVectorMachine"),
     "predictors.recognizer": ("Recognizer",),
     "predictors.scaling": ("Scaler",),
+    "predictors.senses": ("Sense",),
 }
 _MODULES = {name: f"anticipation.{module}" for module, names in _PARTS.items() for name in names}
 

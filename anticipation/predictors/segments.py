@@ -40,7 +40,7 @@ class Smoothed:
 
 
 @njit(cache=True, nogil=True)
-def _follow(probabilities: Array, gain: float, levels: Array, tag: int) -> Array:
+def follow_tags(probabilities: Array, gain: float, levels: Array, tag: int) -> Array:
     """The tag at each tick. `levels` is updated in place."""
     tags = np.empty(len(probabilities), np.int64)
     for tick in range(len(probabilities)):
@@ -70,7 +70,7 @@ def find_segments(
         return [], state
     gain = 1 - np.exp(-1 / (smoothing * (evidence.rate or 1))) if smoothing else 1.0
     levels, tag, segment, ticks = state.levels.copy(), state.tag, state.open, state.ticks
-    tags = _follow(evidence.values, gain, levels, tag)
+    tags = follow_tags(evidence.values, gain, levels, tag)
     finished = []
     for first, stop in pairwise([0, *(np.flatnonzero(tags[1:] != tags[:-1]) + 1).tolist(), len(tags)]):
         if tags[first] != tag:

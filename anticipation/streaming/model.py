@@ -24,6 +24,8 @@ from anticipation.streaming.stream import Answers, Stream
 if TYPE_CHECKING:
     import pandas as pd
 
+    from anticipation.predictors.alerts import Alerts
+
 AnyPath = str | os.PathLike[str]
 
 
@@ -63,6 +65,18 @@ class Model:
                 keys = {"sensor": ("channels", "unit"), "features": ("width",), "labels": ("columns",)}.get(kind, ())
                 streams[source.stream] = {"kind": kind, **{key: getattr(source, key) for key in keys}}
         return streams
+
+    @property
+    def alerts(self) -> "Alerts | None":
+        """A forecaster's `horizon`, `threshold` and `false_alarms` an hour."""
+        return getattr(self.predictor, "alerts", None)
+
+    def with_false_alarms(self, per_hour: float) -> "Model":
+        """The same forecaster, with the threshold at which it gave this many false alarms on inner folds."""
+        if self.alerts is None:
+            raise InputError("Only a model of +experiment=forecaster can keep to a rate of false alarms.")
+        predictor: Any = self.predictor
+        return replace(self, predictor=replace(predictor, alerts=replace(self.alerts, false_alarms=per_hour)))
 
     def save(self, folder: AnyPath, pack_backbone: bool = False) -> None:
         """Write a new folder that `anticipation.load` reads. With `pack_backbone` it needs no network to load."""
@@ -104,7 +118,7 @@ class Model:
                 A manifest's other columns, such as `labels` or `acceleration_unit`, can be given here too.
 
         Returns:
-            The columns `recording`, `time`, `predicted`, and `p_<activity>` for each activity.
+            The columns `recording`, `time`, `predicted`, and `p_<activity>` for each activity, then any outlook.
         """
         import pandas as pd
 
@@ -143,7 +157,7 @@ class Model:
             if name not in self.streams:
                 raise InputError(f"The model uses no stream {name!r}. {suggestion(name, self.streams)}")
         cells = {column: cell for column, cell in cells.items() if cell is not None and column not in in_memory}
-        columns = {*self.streams, DIARY, "started_at", "timezone", "recording", "subject"}
+        columns = {*self.streams, DIARY, "started_at", "timezone", "date_order", "recording", "subject"}
         columns |= {f"{name}_{key}" for name in self.streams if name not in in_memory for key in STREAM_SETTINGS}
         columns |= {f"{DIARY}_{key}" for key in LABEL_SETTINGS}
         if unknown := next((column for column in cells if column not in columns), None):
@@ -188,6 +202,7 @@ class Model:
             "time": answers.times,
             "predicted": np.array(self.activities)[answers.probabilities.argmax(axis=1)],
             **{f"p_{name}": column for name, column in zip(self.activities, answers.probabilities.T, strict=True)},
+            **answers.outlook,
         }
 
 

@@ -2,13 +2,24 @@
 
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
 import numpy as np
 
-from anticipation.core import MICROSECOND, Array, InputError, Recording, Seconds, Series, Times, join, suggestion
+from anticipation.core import (
+    MICROSECOND,
+    Array,
+    InputError,
+    Recording,
+    Seconds,
+    Series,
+    Times,
+    Tracks,
+    join,
+    suggestion,
+)
 from anticipation.features.extractor import feed, last_tick, tick_times
 from anticipation.features.given import Clock, Given
 from anticipation.features.levels import Level
@@ -23,7 +34,6 @@ SHORTEST_EVERY: Seconds = 0.01
 _WAITING_BYTES = 1 << 15
 _TIMES_AT_ONCE = 1024
 _TICKS_AT_ONCE = 1 << 20
-_SILENT_AFTER: Seconds = 1.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,21 +42,24 @@ class Prediction:
 
     Attributes:
         missing: The streams that have gone silent, or never began.
+        outlook: A forecaster's `now`, `next`, their probabilities, `within_<seconds>s` and `alert`; else empty.
     """
 
     time: Seconds
     predicted: str
     probabilities: dict[str, float]
     missing: tuple[str, ...]
+    outlook: dict[str, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, slots=True)
 class Answers:
-    """Predictions as arrays: probabilities (times, classes), and for each stream whether it was missing."""
+    """Predictions as arrays: probabilities (times, classes), whether each stream was missing, and any outlook."""
 
     times: Times
     probabilities: Array
     missing: Mapping[str, Array]
+    outlook: Mapping[str, Array] = field(default_factory=dict)
 
 
 class _Track:
@@ -91,12 +104,7 @@ class _Track:
 
     def silent(self, times: Times) -> Array:
         """Whether the rows had stopped at each time."""
-        if not self.rows:
-            return np.ones(len(times), bool)
-        recent = self.rows.times
-        spacing = 0.0 if self.rows.rate or len(recent) < 2 else float(np.median(np.diff(recent[: PERIOD_SAMPLES + 1])))
-        latest = np.searchsorted(recent, times, side="right") - 1
-        return (latest < 0) | (times - recent[latest] > max(_SILENT_AFTER, 3 * spacing, 1 / (self.rows.rate or 1)))
+        return self.rows.silent(times) if self.rows else np.ones(len(times), bool)
 
     def forget(self, time: Seconds, predictor: Predictor) -> None:
         """Drop the rows that no prediction after `time` can need."""
@@ -181,12 +189,14 @@ class Stream:
             until: A promise that every stream has been pushed up to this time. The default is the newest sample.
         """
         answers, classes = self.answers(until), self._predictor.classes
+        outlook = {name: column.tolist() for name, column in answers.outlook.items()}
         return [
             Prediction(
                 time,
                 classes[row.index(max(row))],
                 dict(zip(classes, row, strict=True)),
                 tuple(name for name, silent in answers.missing.items() if silent[index]),
+                {name: column[index] for name, column in outlook.items()},
             )
             for index, (time, row) in enumerate(
                 zip(answers.times.tolist(), answers.probabilities.tolist(), strict=True)
@@ -211,13 +221,20 @@ class Stream:
         for track in self._tracks.values():
             track.catch_up(self.answered)
         tracks = {name: track.rows for name, track in self._tracks.items() if track.rows}
-        parts = []
-        for start in range(0, len(times), _TIMES_AT_ONCE):
-            probabilities, self.state = self._predictor.predict(
-                tracks, times[start : start + _TIMES_AT_ONCE], self.state
-            )
-            parts.append(probabilities)
+        starts = range(0, len(times), _TIMES_AT_ONCE)
+        parts, outlooks = zip(
+            *(self._ask(tracks, times[start : start + _TIMES_AT_ONCE]) for start in starts), strict=True
+        )
         missing = {name: track.silent(times) for name, track in self._witnesses.items()}
         for track in self._tracks.values():
             track.forget(self.answered, self._predictor)
-        return Answers(times, np.concatenate(parts), missing)
+        outlook = {name: np.concatenate([each[name] for each in outlooks]) for name in outlooks[0]}
+        return Answers(times, np.concatenate(parts), missing, outlook)
+
+    def _ask(self, tracks: Tracks, times: Times) -> tuple[Array, dict[str, Array]]:
+        predictor: Any = self._predictor
+        if hasattr(predictor, "forecast"):
+            probabilities, outlook, self.state = predictor.forecast(tracks, times, self.state)
+            return probabilities, predictor.columns(outlook)
+        probabilities, self.state = predictor.predict(tracks, times, self.state)
+        return probabilities, {}

@@ -62,9 +62,9 @@ class Fitted:
     Attributes:
         answer: Given the positions of held-out examples, gives arrays with a row for each. Under the keys `model`,
             `baseline/<name>`, `lead/<seconds>` and `grid/<question>/<probe>` they are probabilities of the
-            predictor's classes; `embedding/<clip>` holds vectors. `ceiling/<name>` holds probabilities too, and
-            `silent/<key>` marks the rows of any of them that are no answer. `detail/<name>` and `timeline/...` are
-            as in `Results`; see `training.lanes`.
+            predictor's classes; `embedding/<clip>` holds vectors. `ceiling/<name>` and `without/<stream>` hold
+            probabilities too, and `silent/<key>` marks the rows of any of them that are no answer. `detail/<name>`,
+            `watch/<name>` and `timeline/...` are as in `Results`; see `training.lanes`.
         chosen: What was picked on inner folds, in words.
         curves: A value per epoch, by name.
     """

@@ -37,7 +37,7 @@ def test_a_sound_data_set_passes_without_torch_and_gets_a_page(corpus, tmp_path)
     assert (run.returncode, said.split()[-1]) == (0, "False"), run.stderr
     assert "task=transition: 36 examples in 4 folds (split: subject)." in said
     assert "0 errors and 0 warnings" in said
-    assert "task.min_examples=2 task=transition" in said
+    assert "task.min_examples=2 task=onset" in said
     [page] = tmp_path.glob("outputs/*")
     assert page.read_text("utf-8").count("data:image/png") == 2
 
@@ -76,7 +76,7 @@ def test_warnings_pass_and_only_an_earlier_page_is_replaced(cli, tmp_path, capsy
     assert "earlier day" not in (tmp_path / "page.html").read_text("utf-8")
     said = capsys.readouterr().out
     assert "Warning: Bad label rows, which are skipped (2)" in said
-    assert "task=onset would be refused. It needs a video" in said
+    assert "task=recognition would be refused. It needs a video" in said
     assert "Choose another output=" in cli("check", *arguments, f"output={tmp_path / 'l.csv'}")
     assert (tmp_path / "l.csv").read_text().startswith("start")
 

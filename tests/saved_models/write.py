@@ -28,6 +28,7 @@ KINDS = {
     "st_cnn_idt": [*FRAMES, "recognizer.features=[st_cnn,mbhy]", "recognizer.gaussians=2"],
     "bayes": [],
     "bayes_chain": ["modalities=[acceleration]"],
+    "forecaster": ["modalities=[heart_rate]"],
 }
 
 if __name__ == "__main__":

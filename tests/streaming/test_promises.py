@@ -27,6 +27,8 @@ EXPERIMENTS = {
     "st_cnn_idt": ["modalities=[video,pose]", "recognizer.encoding=words", "recognizer.words=16"],
     "bayes": [],
     "bayes_chain": ["modalities=[acceleration,pose]"],
+    "forecaster": [],
+    "forecaster/diary": ["task=next_activity", "modalities=[]"],
 }
 
 

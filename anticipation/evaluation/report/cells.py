@@ -24,6 +24,13 @@ def interval_cell(scores: Mapping[str, Any], key: str, strong: bool) -> Cell:
     )
 
 
+def gain_cell(gain: Mapping[str, Any]) -> Cell:
+    """A paired difference, with its test and its interval."""
+    low, high = map(wording.points, gain["interval"])
+    text = f"{wording.points(gain['difference'])} ({wording.p_value(gain['p_value'])})"
+    return Cell(text, f"{low} to {high}", wording.verdict(gain))
+
+
 def grid_cell(accuracy: float, detail: str = "") -> Cell:
     """An accuracy in per cent, tinted by its size."""
     return Cell(f"{100 * accuracy:.1f}", detail, shade=0.55 * accuracy**1.5)

@@ -12,6 +12,7 @@ from anticipation.evaluation.outcomes import MODEL, Outcomes
 from anticipation.evaluation.projection import project
 from anticipation.evaluation.report import cells, figures
 from anticipation.evaluation.report.findings import finding_sections
+from anticipation.evaluation.report.outlook import outlook_sections
 from anticipation.evaluation.report.page import Block, Cell, Headline, Remark, Section, Table, write_page
 from anticipation.evaluation.report.protocol import protocol_sections
 from anticipation.evaluation.results import Results
@@ -38,6 +39,7 @@ def write_run_page(
             _result(metrics),
             *protocol_sections(metrics),
             _all_scores(metrics),
+            *outlook_sections(metrics),
             *finding_sections(results, outcomes, metrics),
             *sections,
             _confusion(outcomes),
@@ -57,16 +59,8 @@ def _result(metrics: Metrics) -> Section:
         [Cell("model", metrics["setup"]["predictor"], "strong"), cells.interval_cell(metrics, key, strong=True), ""]
     ]
     for baseline, scores in metrics["baselines"].items():
-        gain = scores["model_gain"][key]
-        low, high = map(wording.points, gain["interval"])
-        text = f"{wording.points(gain['difference'])} ({wording.p_value(gain['p_value'])})"
-        rows.append(
-            [
-                wording.baseline_name(baseline),
-                cells.interval_cell(scores, key, strong=False),
-                Cell(text, f"{low} to {high}", wording.verdict(gain)),
-            ]
-        )
+        gain = cells.gain_cell(scores["model_gain"][key])
+        rows.append([wording.baseline_name(baseline), cells.interval_cell(scores, key, strong=False), gain])
     for ceiling, scores in metrics["ceilings"].items():
         rows.append([wording.ceiling_name(ceiling), cells.interval_cell(scores, key, strong=False), ""])
     examples = counted(metrics["examples"], "held-out example")

@@ -20,8 +20,6 @@ EXPERIMENTS = {
     "siamese_cnn": ("task=onset", "trainer.max_epochs=2"),
     "siamese_mlp": ("task=onset", "trainer.max_epochs=1", "siamese.hidden=[512,256]"),
     "st_cnn": (),
-    "bayes_chain": ("data=folder",),
-    "forecaster": ("trainer.max_epochs=1",),
 }
 
 

@@ -64,7 +64,9 @@ def results(folder: Path) -> Iterator[Result]:
     """Training from Python's start to its exit, and then the last model in use."""
     homes = {scale: _some_people(PEOPLE * scale, folder / str(scale)) for scale in SCALES}
     # This also compiles the peer's kernels. What it costs to ask does not depend on what it was fitted to.
-    peer = minirocket.fitted(*minirocket.examples(homes[1])[:2])
+    inputs, activities, _ = minirocket.examples(homes[1])
+    peer = minirocket.fitted(inputs, activities)
+    peer.predict(inputs[:1])
     for scale, home in homes.items():
         yield _cross_validation(home, PEOPLE * scale)
     model, signal = anticipation.load(home / "run"), np.loadtxt(min(real_data().glob("hapt/RawData/acc_*")))

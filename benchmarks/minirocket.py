@@ -19,7 +19,7 @@ RATE, WINDOW, LEAD, FOLDS = 50, 1500, 50, 5
 def windows(signal: NDArray, ends: NDArray) -> NDArray:
     """The samples before each end, as (ends, 3, `WINDOW`), with zeros before the recording's start."""
     padded = np.pad(signal.astype(np.float32), [(WINDOW, 0), (0, 0)])
-    return np.lib.stride_tricks.sliding_window_view(padded, WINDOW, axis=0)[ends]
+    return np.ascontiguousarray(np.lib.stride_tricks.sliding_window_view(padded, WINDOW, axis=0)[ends])
 
 
 def examples(root: Path) -> tuple[NDArray, NDArray, NDArray]:

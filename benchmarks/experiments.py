@@ -11,13 +11,13 @@ from benchmarks.harness import SCALES, Cost, Result, command
 from benchmarks.inputs import PEOPLE, SENSORS, TWO_FITS, write_diary
 
 
-def _train(home: Path, experiment: str, *settings: str, run: str = "") -> Cost:
-    places = "cache_dir=cache", f"hydra.run.dir=runs/{experiment}{run}"
+def _train(home: Path, experiment: str, *settings: str) -> Cost:
+    places = "cache_dir=cache", f"hydra.run.dir=runs/{experiment}"
     return command("train", f"+experiment={experiment}", *settings, *places, folder=home)
 
 
 def results(folder: Path) -> Iterator[Result]:
-    """The first experiment on each data set fills the cache for those that follow."""
+    """A cold run extracts what the runs before it did not need."""
     FrameEmbeddings("video", size=128).prepare()
     for scale in SCALES:
         (home := folder / str(scale)).mkdir()
@@ -30,9 +30,9 @@ def results(folder: Path) -> Iterator[Result]:
         manifest = generate_daily_demo(home / "room", scale)
         size, room = f"{3 * scale} daily_demo recordings", (f"data.root={manifest}", "backbone.size=128", *TWO_FITS)
         yield Result("`train` st_cnn, cold", size, train("st_cnn", *room))
-        for state in ("cold", "warm"):
-            yield Result(f"`train` st_cnn_idt, {state}", size, train("st_cnn_idt", *room, run=state))
-        yield Result("`train` bayes_chain, cold", size, train("bayes_chain", "data=folder", *room))
+        yield Result("`train` st_cnn_idt, cold", size, train("st_cnn_idt", *room))
+        chain = train("bayes_chain", "data=folder", "recognizer.features=[st_cnn,change]", *room)
+        yield Result("`train` bayes_chain on frames, cold", size, chain)
 
         write_diary(home / "diary.csv", entries := 5000 * scale, people=10)
         command("database", "import", "database=diary.sqlite", "labels=diary.csv", folder=home)

@@ -19,7 +19,7 @@ SCALES = (1, 10)
 AIM = 2.0
 """The least that a peer's time should be, as a multiple of ours."""
 
-_MOST_ROUNDS, _ENOUGH_SECONDS = 5, 1.0
+_MOST_ROUNDS, _ENOUGH_SECONDS = 5, 0.5
 _SAMPLING_SECONDS = 0.02
 _SHORTEST_VERDICT, _MOST_FOREIGN_CORES = 0.2, 0.2
 

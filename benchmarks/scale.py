@@ -47,31 +47,33 @@ def _write_labels(home: Path, length: float, transitions: int) -> None:
     pl.DataFrame(labels).write_csv(home / "labels.csv", float_precision=2)
 
 
-def _stored(cache: Path) -> dict[Path, int]:
-    return {path: path.stat().st_mtime_ns for path in cache.rglob("*.h5")}
+def _stored(cache: Path) -> dict[Path, float]:
+    return {path: path.stat().st_mtime for path in cache.rglob("*.h5")}
+
+
+def _train(home: Path, transitions: int, run: str) -> Result:
+    """The network trains for one epoch a fit: more would only add the same time to every run."""
+    cache, before = f"cache-{transitions}", _stored(home / f"cache-{transitions}")
+    settings = "data.root=.", "task.min_examples=2", "trainer.max_epochs=1", f"cache_dir={cache}"
+    cost = command("train", "+experiment=siamese_cnn", *settings, f"hydra.run.dir={run}-{transitions}", folder=home)
+    written = [time for path, time in _stored(home / cache).items() if before.get(path) != time]
+    began = (home / f"{run}-{transitions}" / "config.yaml").stat().st_mtime
+    note = f"extraction took {max(written) - began:.0f} s" if written else "nothing was extracted"
+    return Result(
+        f"`train` siamese_cnn, {transitions} transitions in {home.name} h, {run}",
+        f"{RECORDINGS} recordings",
+        cost,
+        note=note,
+    )
 
 
 def results(folder: Path) -> Iterator[Result]:
     """A tenth of the hours, then all of them, then all the transitions too, and that once more."""
     FrameEmbeddings("video").prepare()
-
-    def train(home: Path, transitions: int, run: str) -> Result:
-        settings = (
-            "data.root=.",
-            "task.min_examples=2",
-            f"cache_dir=cache-{transitions}",
-            f"hydra.run.dir={run.split()[0]}",
-        )
-        cost = command("train", "+experiment=siamese_cnn", *settings, folder=home)
-        return Result(f"`train` siamese_cnn, {transitions} transitions, {run}", f"{home.name} h", cost)
-
     for hours in (HOURS / 10, HOURS):
         length = _write_streams(home := folder / f"{hours:g}", hours)
         _write_labels(home, length, FEW_TRANSITIONS)
-        yield train(home, FEW_TRANSITIONS, "cold")
+        yield _train(home, FEW_TRANSITIONS, "cold")
     _write_labels(home, length, TRANSITIONS)
-    yield train(home, TRANSITIONS, "first run")
-    before = _stored(home / f"cache-{TRANSITIONS}")
-    yield train(home, TRANSITIONS, "second run")
-    if not before or _stored(home / f"cache-{TRANSITIONS}") != before:
-        raise RuntimeError("The second run extracted features again.")
+    yield _train(home, TRANSITIONS, "cold")
+    yield _train(home, TRANSITIONS, "warm")

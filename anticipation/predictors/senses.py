@@ -25,9 +25,15 @@ class Trace:
     weights: Array
 
 
-def compress(standard: Array) -> Array:
-    """Shorten the tails of standardised values, and put missing ones at the mean."""
-    return np.where(np.isfinite(standard), standard / np.sqrt(1 + np.abs(standard)), 0)
+@njit(cache=True, nogil=True, error_model="numpy")
+def _standardised(values: Array, mean: Array, inverse_deviation: Array) -> Array:
+    """With shortened tails, and missing values at the mean."""
+    rows, one = np.empty_like(values), np.float32(1)
+    for row in range(len(values)):
+        for column in range(len(mean)):
+            standard = (values[row, column] - mean[column]) * inverse_deviation[column]
+            rows[row, column] = standard / np.sqrt(one + abs(standard)) if abs(standard) < np.inf else 0.0
+    return rows
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
@@ -65,7 +71,9 @@ def _recall(
         for scale in range(len(scales)):
             left = np.float32(np.exp(-min(overdue[moment] / scales[scale], 40.0)))
             for column in range(2 * components):
-                features[moment, scale * span + column] = left * averages[scale, column]
+                # A tree cannot subtract, so each slower scale is given as its difference from the one before.
+                value = 1.5 * (averages[scale - 1, column] - averages[scale, column]) if scale else averages[0, column]
+                features[moment, scale * span + column] = left * value
             features[moment, scale * span + span - 1] = 1 - left
     return features, overdue, newest
 
@@ -98,7 +106,8 @@ class Sense:
 
     def encode(self, values: Array) -> Array:
         """Standardise and project rows."""
-        rows = compress((values.astype(np.float32, copy=False) - self.mean) * self.inverse_deviation)
+        values = np.ascontiguousarray(values, np.float32).reshape(len(values), len(self.mean))
+        rows = _standardised(values, self.mean, self.inverse_deviation)
         # In float32 a product's rounding depends on how many rows it has, and a tree could then branch otherwise live.
         return rows if self.projection is None else (rows.astype(np.float64) @ self.projection).astype(np.float32)
 

@@ -111,12 +111,13 @@ class CommitteeModule(LightningModule):
         self.register_buffer("centre", torch.tensor(centre, dtype=torch.float32))
         self.register_buffer("gain", torch.tensor(gain, dtype=torch.float32))
 
-    def training_step(self, batch: Batch) -> Tensor:
-        """Log `train_loss`."""
+    def training_step(self, batch: Batch, index: int) -> Tensor:
+        """Log `train_loss`, of some of the steps: logging takes a fifth as long as a step."""
         features, dropout = self._scaled(batch[0]), self.schooling.dropout
         features = thinned(features, dropout).add_(torch.randn_like(features[0]), alpha=self.schooling.noise)
         loss = sum(map(_loss, self.network(features, dropout), batch[1].unbind(2)), torch.zeros(()))
-        self.log("train_loss", loss, on_step=False, on_epoch=True, batch_size=1)
+        if index % 8 == 0:
+            self.log("train_loss", loss, on_step=False, on_epoch=True, batch_size=1)
         return loss
 
     def on_train_batch_end(self, *_: Any) -> None:
@@ -168,6 +169,11 @@ def fit_committee(
     data = LessonDataModule(lesson, members, schooling.steps, context.seed)
     curves = fit_module(module, data, replace(context, workspace=context.workspace / name), _PATIENCE)
     return module.committee(), curves
+
+
+def epoch_steps(examples: int) -> int:
+    """About five passes over a few examples, and fewer over many, so that stopping early is never far off."""
+    return max(5, round(min(examples / 25, 1.25 * examples**0.5)))
 
 
 def unreported(context: FitContext) -> FitContext:

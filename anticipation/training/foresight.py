@@ -11,7 +11,7 @@ from anticipation.features.given import CLOCK
 from anticipation.predictors.alerts import NOTHING_SOON, Alerts, announced, raise_alarms, review_rate
 from anticipation.predictors.forecaster import Forecaster, with_task, with_trees
 from anticipation.predictors.perception import Perception
-from anticipation.training.committee import UNUSABLE, Lesson, Schooling, fit_committee, unreported
+from anticipation.training.committee import UNUSABLE, Lesson, Schooling, epoch_steps, fit_committee, unreported
 from anticipation.training.courses import Course, watches
 from anticipation.training.forest import fit_forest
 from anticipation.training.method import FitContext, Problem
@@ -26,7 +26,7 @@ _LEADS_DRAWN = 4
 _TASK_VALUES, _MOMENT_VALUES = 200_000_000, 100_000_000
 _RARE_VIEW = 0.1
 _SIGNAL_GAIN, _HISTORY_GAIN = 1.0, 3.0
-_TREE_WEIGHTS, _TREES_ALLOWANCE = (0.0, 0.5, 1.0, 2.0), 0.05
+_TREE_WEIGHTS, _TREES_ALLOWANCE = (0.0, 0.5, 1.0, 2.0, 4.0), 0.05
 _TASK_WEIGHTS = (0.0, 0.25, 0.5, 0.75)
 _CALIBRATION_VALUES = 4_000_000
 
@@ -59,7 +59,7 @@ class Foresight:
         """Give the forecaster and its curves. By default one false alarm is accepted for every ten onsets."""
         task, moments, watched = self._describe()
         width = 128 if self._examples < 5_000 else 256
-        steps = int(np.clip(self._examples // 25, 5, 300))
+        steps = epoch_steps(self._examples)
         schooling = Schooling((width, width), steps, noise=0.5, dropout=0.25, learning_rate=3e-3)
         gain = np.repeat([_SIGNAL_GAIN, _HISTORY_GAIN], self._perception.widths)
         network, curves = fit_committee(task, [len(names)], gain, schooling, self._context, "task")

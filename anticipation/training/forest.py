@@ -20,7 +20,7 @@ _LEAF_ROWS = 3
 def fit_forest(lesson: Lesson, classes: int, seed: int) -> Forest:
     """Grow trees for each inner fold on the other folds' rows, for the lesson's first head."""
     random, width = np.random.default_rng(seed), lesson.features.shape[1]
-    count = int(np.clip(100_000 // len(lesson.labels), 24, 100))
+    count = int(np.clip(100_000 // len(lesson.labels), 40, 100))
     trees: list[tuple[Array, ...]] = []
     with ThreadPoolExecutor(torch.get_num_threads()) as pool:
         for member in range(lesson.folds.max() + 1):

@@ -18,7 +18,7 @@ from anticipation.predictors.history import History
 from anticipation.predictors.perception import Perception
 from anticipation.predictors.scaling import fit_scaler
 from anticipation.predictors.senses import Sense
-from anticipation.training.committee import UNUSABLE, Lesson, Schooling, fit_committee, unreported
+from anticipation.training.committee import UNUSABLE, Lesson, Schooling, epoch_steps, fit_committee, unreported
 from anticipation.training.courses import Course
 from anticipation.training.method import FitContext
 
@@ -133,7 +133,7 @@ def _recognition_lessons(
 
 
 def _fit_recognizer(lesson: Lesson, history: History, examples: int, context: FitContext, name: str) -> Committee:
-    schooling = Schooling((128,), int(np.clip(examples // 25, 10, 100)), noise=0.2, dropout=0.15, learning_rate=3e-3)
+    schooling = Schooling((128,), min(max(epoch_steps(examples), 10), 150), noise=0.2, dropout=0.15, learning_rate=3e-3)
     deviations = lesson.features[:: len(lesson.features) // _SAMPLED_ROWS + 1].std(axis=0, dtype=np.float32)
     return fit_committee(lesson, [history.unknown + 1] * 2, 1 / np.maximum(deviations, 0.2), schooling, context, name)[
         0

@@ -44,13 +44,12 @@ def test_a_sense_is_a_weighted_mean_of_the_rows_so_far():
     seen = rows[: rows.count_until(7.0)]
     encoded = seen.values / np.sqrt(1 + np.abs(seen.values))
     both = np.hstack([encoded, np.abs(np.diff(encoded, axis=0, prepend=encoded[:1]))])
-    for scale, seconds in enumerate(SENSE.scales):
-        expected = np.average(both, axis=0, weights=np.exp(seen.times / seconds))
-        np.testing.assert_allclose(features[0, scale], [*expected, 0], atol=1e-5)
+    fast, slow = (np.average(both, axis=0, weights=np.exp(seen.times / seconds)) for seconds in SENSE.scales)
+    np.testing.assert_allclose(features[0], [[*fast, 0], [*1.5 * (fast - slow), 0]], atol=1e-5)
 
 
 def test_a_stream_that_stops_fades_into_one_that_never_began():
-    rows = Series(np.arange(50) / 5, np.full((50, 2), 3.0))
+    rows = Series(np.arange(50) / 5, np.arange(100.0).reshape(50, 2) // 90 * 3)
     features, overdue, _ = SENSE.recall(rows, np.array([10.5, 15, 500]), None)
     never = SENSE.recall(None, np.array([500.0]), None)[0]
     np.testing.assert_allclose(overdue, [0, 4.2, 489.2])

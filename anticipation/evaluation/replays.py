@@ -72,11 +72,9 @@ def write_replays(
                 advance(0, note=f"{recording.id}, {answers.times[-1]:,.0f} s")
                 if len(shown) < timelines or recording.id in videos:
                     kept.append(Series(answers.times, answers.probabilities.astype(np.float32)))
-            alarms.close(
-                [interval for interval in recording.intervals if interval.activity in targets]
-                if recording.intervals
-                else None
-            )
+            asked = {(example.onset, example.label) for example in model.task.ask(recording, targets)}
+            onsets = [entry for entry in recording.intervals if (entry.start, entry.activity) in asked]
+            alarms.close(onsets if recording.intervals else None)
             if kept and len(shown) < timelines:
                 shown.append((recording, join(kept)))
             if kept and recording.id in videos:

@@ -23,7 +23,7 @@ class ReadyMade:
     width: int
 
     def series(self, recording: Recording) -> Series | None:
-        """The rows from the recording's start on."""
+        """The rows from the recording's start on, less those that a live stream would skip: empty and repeated ones."""
         from anticipation.data.readymade import read_features
 
         if self.stream not in recording.streams:
@@ -35,7 +35,9 @@ class ReadyMade:
                 f"{source.path} has {rows.values.shape[1]} features a row, but {self.stream!r} has {self.width} "
                 "elsewhere. Compute every recording's features in the same way."
             )
-        return rows[int(np.searchsorted(rows.times, 0)) :]
+        kept = np.flatnonzero((rows.times >= 0) & ~np.isnan(rows.values).all(axis=1))
+        kept = kept[np.diff(rows.times[kept], prepend=-np.inf) > 0]
+        return rows if len(kept) == len(rows) else rows[kept]
 
 
 @dataclass(frozen=True)

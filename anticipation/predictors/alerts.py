@@ -46,7 +46,7 @@ def announced(times: Times, alerts: Array, starts: Times, labels: Array, horizon
 
 def review_rate(horizon: Seconds) -> float:
     """How many times a second the alert is reconsidered. It is fixed, as asking more often would raise more alarms."""
-    return min(2.0, 10 / horizon)
+    return min(max(2.0, 1 / horizon), 10 / horizon)
 
 
 @dataclass(frozen=True)

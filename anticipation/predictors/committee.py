@@ -40,6 +40,8 @@ class Committee:
         """
         if members is None:
             return self._ask(features, slice(None))
+        # A stream may be absent from the last folds. No member saw those, so any will do.
+        members = np.minimum(members, len(self.weights[0]) - 1)
         heads = [np.empty((len(features), head.shape[2]), features.dtype) for head in self.weights[self.depth :]]
         for member in np.unique(members):
             rows = members == member

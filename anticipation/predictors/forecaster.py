@@ -67,7 +67,7 @@ class Forecaster:
         lookout: Answers the three questions of `Outlook`.
         weights: For `with_trees` and `with_task`.
         sharpness: The inverse temperature of each of the four answers.
-        at_entries: Whether the task's question is asked as a diary's entry starts. Its answer stands until the next.
+        lead: The task's. With None it is asked as a diary's entry starts, and the answer stands until the next.
     """
 
     classes: tuple[str, ...]
@@ -79,7 +79,7 @@ class Forecaster:
     sharpness: tuple[float, ...]
     horizons: tuple[Seconds, ...]
     alerts: Alerts
-    at_entries: bool
+    lead: Seconds | None
 
     def past(self, rate: float) -> Seconds:
         """Its state remembers all. These few rows let a stream see whether a sensor has gone silent."""
@@ -105,14 +105,14 @@ class Forecaster:
     def _advance(self, tracks: Tracks, times: Times, also: Times, state: Vigil) -> tuple[Array, Series, Array, Vigil]:
         """The task's answers at `times`, the features and logits at those and other moments, and the state."""
         asked = times
-        if self.at_entries:
+        if self.lead is None:
             entries = between(tracks.get(DIARY), state.awareness.until, times[-1])
             asked = entries.times if entries else np.empty(0)
         moments = np.unique(np.concatenate([asked, also, times]))
         features, awareness = self.perception.describe(tracks, moments, state.awareness)
         task = self.task_scores(features)
         answers = softmax(task[np.searchsorted(moments, asked)])
-        answers = _held(state.answer, Series(asked, answers), times) if self.at_entries else answers
+        answers = _held(state.answer, Series(asked, answers), times) if self.lead is None else answers
         return answers, Series(moments, features), task, Vigil(awareness, answers[-1:].copy(), state.alert)
 
     @cached_property
@@ -149,4 +149,6 @@ class Forecaster:
         now, following, when = (softmax(sharpness * scores) for sharpness, scores in heads)
         within = np.minimum(when[:, :-1].cumsum(axis=1), 1)
         soon = within[:, self.horizons.index(self.alerts.horizon), None]
-        return now, following, within, soon * (following if self.at_entries else softmax(task))
+        # The task's answer is the surer one, if it is about the same start.
+        imminent = self.lead is not None and self.lead <= self.alerts.horizon
+        return now, following, within, soon * (softmax(task) if imminent else following)

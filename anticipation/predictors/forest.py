@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numba import njit
 
-from anticipation.core import Array, InputError
+from anticipation.core import Array
 
 LEAF = -1
 
@@ -61,8 +61,11 @@ class Forest:
             (self.children[leaves], 0, min(len(self.labels), len(self.shares)) + 1),
             (self.labels, 0, self.classes),
         ]
-        if len(self.thresholds) != len(nodes) or not all(((a >= low) & (a < high)).all() for a, low, high in ranges):
-            raise InputError("The model's trees are damaged. Copy the whole folder again.")
+        shapes = self.thresholds.shape, self.children.shape
+        if shapes != (nodes.shape, (len(nodes), 2)) or not all(
+            ((a >= low) & (a < high)).all() for a, low, high in ranges
+        ):
+            raise ValueError("its trees lead outside their arrays")
 
     def probabilities(self, features: Array, members: Array | None = None) -> Array:
         """The mean over all trees, or for each row over those of one member."""

@@ -153,6 +153,11 @@ class History:
     groups: Array
     pace: Seconds
 
+    def __post_init__(self) -> None:
+        # Compiled code checks no index, and these values may come from a file.
+        if not (self.pace > 0 and self.groups.min() >= 0):
+            raise ValueError("the history of activities has no sound pace or groups")
+
     @cached_property
     def unknown(self) -> int:
         """The number of Unknown's group."""

@@ -7,6 +7,8 @@ from numba import njit
 
 from anticipation.core import Array, Seconds, Series, Times
 
+_FURTHEST = np.float32(10)
+
 
 @dataclass(frozen=True, slots=True)
 class Trace:
@@ -32,7 +34,9 @@ def _standardised(values: Array, mean: Array, inverse_deviation: Array) -> Array
     for row in range(len(values)):
         for column in range(len(mean)):
             standard = (values[row, column] - mean[column]) * inverse_deviation[column]
-            rows[row, column] = standard / np.sqrt(one + abs(standard)) if abs(standard) < np.inf else 0.0
+            # One wild reading would otherwise outweigh minutes of sound ones in the slow averages.
+            standard = min(max(standard, -_FURTHEST), _FURTHEST) if standard == standard else np.float32(0)
+            rows[row, column] = standard / np.sqrt(one + abs(standard))
     return rows
 
 
@@ -98,6 +102,12 @@ class Sense:
     usual_change: Array
     scales: Array
     hold: Seconds
+
+    def __post_init__(self) -> None:
+        # Compiled code checks no index, and these arrays may come from a file.
+        components = self.mean.shape if self.projection is None else self.projection.shape[1:]
+        if (self.mean.ndim, self.inverse_deviation.shape, self.usual_change.shape) != (1, self.mean.shape, components):
+            raise ValueError("the arrays of a stream's memory do not fit together")
 
     @property
     def width(self) -> int:

@@ -1,5 +1,6 @@
 """A trained model, as users hold it."""
 
+import logging
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
@@ -25,6 +26,8 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from anticipation.predictors.alerts import Alerts
+
+logger = logging.getLogger(__name__)
 
 AnyPath = str | os.PathLike[str]
 
@@ -170,6 +173,8 @@ class Model:
         recordings = [_one_recording(cells, [*self.streams, DIARY])] if listed is None else listed
         present = {*in_memory, *(name for recording in recordings for name in recording.streams)}
         present |= {DIARY for recording in recordings if recording.intervals}
+        if DIARY in self.streams and (DIARY in without or DIARY not in present):
+            raise InputError("The model also needs labels: it predicts from the entries so far. Give them.")
         if absent := [name for name in self.streams if name not in (*present, *without)]:
             choice = (
                 f", or predict less surely with without=[{','.join(absent)}]" if len(absent) < len(self.streams) else ""
@@ -186,6 +191,8 @@ class Model:
         self, recording: Recording, every: Seconds, arrays: Mapping[str, Any] | None = None
     ) -> Iterator[Answers]:
         """Yield a recording's predictions a stretch at a time, in bounded memory."""
+        if recording.started_at is None and getattr(getattr(self.predictor, "perception", None), "clocked", False):
+            logger.warning("%s has no started_at, so the model does without the time of day.", recording.id)
         stream = self.stream(every, recording.started_at)
         feeders = file_feeders(stream, self.sources, recording)
         for name, (given, offset) in (arrays or {}).items():

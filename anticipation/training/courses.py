@@ -20,7 +20,7 @@ _FEWEST_WATCHED = 5
 class Course:
     """One recording, cut at its examples' onsets. A stretch belongs to the examples that it leads up to.
 
-    So a model learns nothing of a held-out example, even where a recording is split in time or at random.
+    So a held-out example is never a target, even where a recording is split in time or at random.
 
     Attributes:
         rows: The positions of the recording's examples that are ours, with their `onsets` and `labels`.
@@ -75,18 +75,25 @@ class Course:
         stretches = np.searchsorted(ends, places, side="right")
         return tick_times(last[stretches] + 1 - (ends[stretches] - places), rate)
 
+    def starts(self) -> tuple[Times, Array]:
+        """Our onsets within the recorded time, and their labels. One that answers several examples counts once."""
+        recorded = (self.onsets > self.edges[0]) & (self.onsets <= self.edges[-1])
+        pairs = np.unique(np.column_stack([self.onsets, self.labels])[recorded], axis=0)
+        return pairs[:, 0], pairs[:, 1].astype(np.int64)
+
     def intervals(self) -> list[Interval]:
         """The labels that start in, or at the end of, our stretches."""
         entries = self.recording.intervals
         ours = self.owns(snap([entry.start - MICROSECOND for entry in entries]))
         return [entry for entry, own in zip(entries, ours, strict=True) if own]
 
-    def current(self, times: Times, numbers: Mapping[str, int], unknown: int) -> Array:
+    def current(self, times: Times, numbers: Mapping[str, int], unknown: int, hide: bool = True) -> Array:
         """What is happening at increasing times: the last to start of the activities that are still going on.
 
         Args:
             numbers: Of the activities. Any other gets `unknown + 1`.
             unknown: The number for unlabelled time.
+            hide: Whether an activity whose start is not ours gives `UNUSABLE`.
         """
         entries = self.recording.intervals
         spans = np.array([(entry.start, entry.end) for entry in entries])
@@ -94,7 +101,7 @@ class Course:
         labels = np.full(len(times), unknown)
         for place in np.flatnonzero(ranges[:, 1] > ranges[:, 0]):
             number = numbers.get(entries[place].activity, unknown + 1)
-            labels[slice(*ranges[place])] = number if ours[place] else UNUSABLE
+            labels[slice(*ranges[place])] = number if ours[place] or not hide else UNUSABLE
         return labels
 
     def wait(self, times: Times) -> Array:
@@ -106,13 +113,16 @@ def courses_of(problem: Problem, questions: Questions, rows: Array, folds: Array
     """The course of each recording that has some of these examples, which lie in these inner folds."""
     fold_of = np.full(len(questions.labels), _FOREIGN)
     fold_of[rows] = folds
-    courses = []
+    courses, wanted = [], set(questions.classes)
     for name, places in questions.by_recording(rows):
         recording, members, own = problem.store.recordings[name], questions.members[name], np.sort(rows[places])
         first, last = problem.store.extent(name)
         if DIARY in problem.store.sources:
             first, last = max(recording.intervals[0].start, 0), max(entry.end for entry in recording.intervals)
         onsets, firsts = np.unique(questions.onsets[members], return_index=True)
+        # Onsets that were dropped for coming too early would otherwise be taught as quiet time.
+        dropped = (example.onset for example in problem.task.ask(recording, wanted) if example.time < first)
+        first = max([first, *(onset for onset in dropped if onset < onsets[0])])
         owners = np.minimum.reduceat(fold_of[members], firsts)
         courses.append(
             Course(

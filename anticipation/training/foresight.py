@@ -21,7 +21,7 @@ WATCHED_MOMENTS = 30_000
 PIECE = 2048
 """How many moments are described or answered at a time."""
 
-_LEADS_DRAWN = 4
+_LEADS_DRAWN = 8
 # Rows are kept in float16, so these bound the memory of the two lessons to 400 and 200 MB.
 _TASK_VALUES, _MOMENT_VALUES = 200_000_000, 100_000_000
 _RARE_VIEW = 0.1
@@ -60,7 +60,7 @@ class Foresight:
         task, moments, watched = self._describe()
         width = 128 if self._examples < 5_000 else 256
         steps = epoch_steps(self._examples)
-        schooling = Schooling((width, width), steps, noise=0.5, dropout=0.25, learning_rate=3e-3)
+        schooling = Schooling((width, width), steps, noise=0.4, dropout=0.2, learning_rate=3e-3)
         gain = np.repeat([_SIGNAL_GAIN, _HISTORY_GAIN], self._perception.widths)
         network, curves = fit_committee(task, [len(names)], gain, schooling, self._context, "task")
         heads = len(self._perception.history.activities) + 1, len(names), len(self._horizons) + 1
@@ -68,13 +68,14 @@ class Foresight:
         lookout = fit_committee(moments, heads, gain, schooling, unreported(self._context), "outlook")[0]
         forest = fit_forest(task, len(names), self._context.seed)
         silent = Alerts(self._alert_horizon, np.array([np.inf]), np.zeros(1), 0.0)
-        at_entries = self._problem.task.name == "next_activity"
+        lead = self._problem.task.lead if self._problem.task.anticipates else None
         forecaster = Forecaster(
-            names, self._perception, network, forest, lookout, (0, 0), (), self._horizons, silent, at_entries
+            names, self._perception, network, forest, lookout, (0, 0), (), self._horizons, silent, lead
         )
         forecaster = self._calibrated(forecaster, task, moments)
         if false_alarms is None:
-            false_alarms = float(f"{self._examples / 10 * HOUR / max(self._seconds, 1):.2g}")
+            onsets = sum(len(course.starts()[0]) for course in self._courses)
+            false_alarms = float(f"{onsets / 10 * HOUR / max(self._seconds, 1):.2g}")
         alerts = Alerts(self._alert_horizon, *self._false_alarm_rates(forecaster, watched), false_alarms)
         return replace(forecaster, alerts=alerts), curves
 
@@ -187,8 +188,8 @@ class Foresight:
                 rows, folds = features[piece].astype(np.float32), course.fold(times[piece])
                 each = forecaster.outlook(rows, forecaster.task_scores(rows, folds), folds)[-1]
                 likeliest[piece], chances[piece] = each.argmax(axis=1), each.max(axis=1)
-            wrong = np.ones(len(times), bool)
-            wrong[announced(times, self._classes[likeliest], course.onsets, course.labels, horizon)[0]] = False
+            wrong, (starts, labels) = np.ones(len(times), bool), course.starts()
+            wrong[announced(times, self._classes[likeliest], starts, labels, horizon)[0]] = False
             for place, threshold in enumerate(thresholds):
                 alerts = np.where(chances >= threshold, likeliest, NOTHING_SOON)
                 false[place] += wrong[raise_alarms(times, alerts, horizon, np.full(len(self._classes), -np.inf))].sum()

@@ -85,14 +85,14 @@ def _fit_sense(pairs: Sequence[tuple[Array, Array, Array]], scales: Array, compo
     rows, before, spacings = map(np.concatenate, zip(*pairs, strict=True))
     scaler = fit_scaler(rows, [rows.shape[1]])
     hold = max(3 * float(np.median(spacings)), 0.5)
-    sense = Sense(scaler.mean, scaler.inverse_deviation, None, np.empty(0), scales, hold)
+    sense = Sense(scaler.mean, scaler.inverse_deviation, None, np.zeros_like(scaler.mean), scales, hold)
     if rows.shape[1] > max(_WIDEST_UNPROJECTED, components):
         encoded = sense.encode(rows)
         _, lengths, axes = randomized_svd(encoded - encoded.mean(axis=0), components, random_state=0)
         # Half whitened: small components are heard, but noise is not made as loud as the signal.
         projection = axes.T / np.sqrt(lengths + 1e-3 * lengths[0] + 1e-9)
         projection *= encoded.std() / ((encoded @ projection).std() or 1)
-        sense = replace(sense, projection=projection.astype(np.float64))
+        sense = replace(sense, projection=projection.astype(np.float64), usual_change=np.zeros(projection.shape[1]))
     return replace(sense, usual_change=np.abs(sense.encode(rows) - sense.encode(before)).mean(axis=0))
 
 

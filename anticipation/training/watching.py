@@ -27,20 +27,19 @@ def watch(forecaster: Forecaster, problem: Problem, courses: Sequence[Course], c
     for course, times in zip(courses, ticks, strict=True):
         now, now_sure, following, following_sure, within, alerts = _replay(forecaster, problem, course, times)
         activities = forecaster.perception.history.activities
-        current = course.current(times, {name: number for number, name in enumerate(activities)}, len(activities))
+        numbers, (starts, labels) = {name: number for number, name in enumerate(activities)}, course.starts()
+        current = course.current(times, numbers, len(activities), hide=False)
         coming = course.following[course.stretch(times)]
         raised = raise_alarms(times, alerts, forecaster.alerts.horizon, np.full(len(classes), -np.inf))
-        alarms, onsets = announced(
-            times[raised], classes[alerts[raised]], course.onsets, course.labels, forecaster.alerts.horizon
-        )
-        watched = np.searchsorted(course.onsets, [times, times + 1 / rate], side="right")
+        alarms, onsets = announced(times[raised], classes[alerts[raised]], starts, labels, forecaster.alerts.horizon)
+        watched = np.searchsorted(starts, [times, times + 1 / rate], side="right")
         parts.append(
             {
-                "now": np.column_stack([now_sure, now == current])[current != UNUSABLE],
+                "now": np.column_stack([now_sure, now == current]),
                 "next": np.column_stack([following_sure, classes[following] == coming])[coming != UNUSABLE],
                 "within": within,
                 "wait": course.wait(times),
-                "earliness": course.onsets[onsets] - times[raised][alarms],
+                "earliness": starts[onsets] - times[raised][alarms],
                 "totals": np.array(
                     [[len(times) / rate, np.diff(watched, axis=0).sum(), raised.sum() - len(set(alarms))]]
                 ),

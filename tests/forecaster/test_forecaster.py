@@ -222,3 +222,42 @@ def test_it_beats_the_papers_routine_on_a_real_diary(cli, real_data, tmp_path):
         > metrics["baselines"]["naive_bayes"]["accuracy"]
         > metrics["baselines"]["markov"]["accuracy"]
     )
+
+
+def one_recording(root, times, values, episodes=18):
+    write_corpus(root, people=1, episodes=episodes)
+    np.savez(root / "pose0.npz", time=times, values=values)
+    write_table(root / "recordings.csv", "recording,labels,pose", [("day", "labels0.csv", "pose0.npz")])
+    return f"data.root={root}", "trainer.max_epochs=1"
+
+
+def test_a_stream_may_cover_a_part_and_hold_empty_and_repeated_rows(cli, tmp_path):
+    times, values = np.arange(250).repeat(2) / 10, np.random.default_rng(0).normal(size=(500, 3))
+    values[100:200] = np.nan
+    metrics = train(cli, tmp_path / "run", *one_recording(tmp_path, times, values))
+    assert metrics["missing"] == {"pose": pytest.approx(14 / 18)}
+    model, [recording] = anticipation.load(tmp_path / "run"), folder(tmp_path).recordings
+    # Three onsets lie in the 25 recorded seconds.
+    assert model.alerts.false_alarms == pytest.approx(0.3 * 3600 / 25, abs=1)
+    served = model.predict(tmp_path)
+    scored = model.predictor.predict({"pose": model.sources["pose"].series(recording)}, served.time.to_numpy())[0]
+    np.testing.assert_allclose(served.filter(regex="^p_"), scored, atol=1e-4)
+
+
+def test_one_wild_reading_is_soon_forgotten(model, samples):
+    rows = samples["acceleration"]
+    glitched = rows.values.copy()
+    glitched[500] = 1e9
+    sound, shaken = (
+        model.predict(**arrays(samples | {"acceleration": replace(rows, values=v)})) for v in (rows.values, glitched)
+    )
+    assert (sound.predicted == shaken.predicted)[40:].mean() > 0.95
+
+
+def test_a_model_of_next_activities_counts_each_onset_once_and_needs_its_labels(cli, tmp_path):
+    settings = one_recording(tmp_path, np.arange(1260) / 10, np.random.default_rng(0).normal(size=(1260, 2)))
+    metrics = train(cli, tmp_path / "run", *settings, "task=next_activity", "task.targets=[cook,read]")
+    labels = pd.read_csv(tmp_path / "labels0.csv")
+    assert metrics["outlook"]["alerts"]["onsets"] <= (labels.activity[12:] != "walk").sum() < metrics["examples"]
+    with pytest.raises(anticipation.InputError, match="needs labels"):
+        anticipation.load(tmp_path / "run").predict(tmp_path, without=["labels"])

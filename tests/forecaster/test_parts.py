@@ -121,7 +121,7 @@ def test_flattened_trees_vote_as_scikit_learns(monkeypatch):
     asked = random.normal(size=(50, 5)).astype("f4")
     votes = [tree.predict_proba(asked)[:, np.random.default_rng(tree.random_state).permutation(3)] for tree in grown]
     np.testing.assert_allclose(forest.probabilities(asked), np.mean(votes, axis=0), atol=1e-5)
-    with pytest.raises(InputError, match="damaged"):
+    with pytest.raises(ValueError, match="outside"):
         replace(forest, children=forest.children * 0)
 
 
@@ -145,3 +145,11 @@ def test_the_threshold_is_the_lowest_that_keeps_to_the_rate():
     assert [Alerts(5, thresholds, rates, rate).threshold for rate in (100, 10, 9, 0)] == [0.1, 0.5, 0.9, 2]
     with pytest.raises(InputError, match="0 or more"):
         Alerts(5, thresholds, rates, -1)
+
+
+@pytest.mark.parametrize(
+    "change", [{"usual_change": np.zeros(3)}, {"inverse_deviation": np.ones(1)}, {"projection": np.ones((2, 1))}]
+)
+def test_arrays_that_do_not_fit_never_reach_compiled_code(change):
+    with pytest.raises(ValueError, match="do not fit"):
+        replace(SENSE, **change)

@@ -9,6 +9,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
+import numba
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
@@ -36,7 +37,7 @@ def fitted(inputs: NDArray, activities: NDArray) -> Any:
     """The classifier with its default 10,000 kernels, on every core."""
     from aeon.classification.convolution_based import MiniRocketClassifier
 
-    return MiniRocketClassifier(n_jobs=-1, random_state=0).fit(inputs, activities)
+    return MiniRocketClassifier(n_jobs=numba.get_num_threads(), random_state=0).fit(inputs, activities)
 
 
 if __name__ == "__main__":

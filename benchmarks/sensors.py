@@ -59,6 +59,7 @@ def results(_: Path) -> Iterator[Result]:
     """TSFEL gets fewer windows, or it would take minutes."""
     signal = np.concatenate([np.loadtxt(path) for path in sorted(real_data().glob("hapt/RawData/acc_*"))[:6]])
     np.testing.assert_allclose(acceleration_features(signal[:2000]), vectorised(signal[:2000]), rtol=1e-5, atol=1e-6)
+    with_tsfel(signal[:32])  # Imports it.
     for name, peer, windows in (("NumPy and SciPy", vectorised, 10_000), ("TSFEL", with_tsfel, 100)):
         for scale in SCALES:
             samples = signal[: windows * scale + 31]

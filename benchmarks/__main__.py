@@ -26,7 +26,7 @@ GROUPS = (
     "live",
     "forecaster",
 )
-ON_REQUEST = ("targets", "scale", "memory")
+ON_REQUEST = ("demo", "week", "scale", "memory")
 
 
 def main() -> None:

@@ -6,6 +6,7 @@ usage: python -m benchmarks.ablation [--seeds N]
 import argparse
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
 from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -64,8 +65,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, default=1)
     seeds, scores = range(parser.parse_args().seeds), {}
-    # Alerts play no part in these scores.
-    with TemporaryDirectory() as scratch, patch.object(foresight, "WATCHED_MOMENTS", 10):
+    # The outlook plays no part in these scores, so next to no time is spent on it.
+    hasty = patch.multiple(
+        foresight, WATCHED_MOMENTS=10, unreported=lambda context: replace(context, trainer=TRAINER | {"max_epochs": 1})
+    )
+    with TemporaryDirectory() as scratch, hasty, patch.object(forecaster, "watch", return_value={}):
         for name, job, method in jobs(Path(scratch)):
             learner = method.prepare(job.problem)
             for seed, fold in product(seeds, job.split.folds):

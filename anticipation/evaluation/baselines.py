@@ -1,7 +1,6 @@
 """Answers that use no signal. A model that cannot beat them has learnt nothing from its streams."""
 
 import numpy as np
-from sklearn.neighbors import NearestNeighbors
 
 from anticipation.core import Array, Times
 
@@ -15,6 +14,8 @@ def commonest(labels: Array, classes: int, count: int) -> Array:
 
 def elapsed_time(times: Times, labels: Array, classes: int, asked: Times) -> Array:
     """The frequencies among the √n training examples nearest in time since their recording began."""
+    from sklearn.neighbors import NearestNeighbors
+
     # Past that many neighbours in all, an even sample of the training examples stands for them.
     step = int(np.ceil(len(labels) / max((_MOST_NEIGHBOURS / len(asked)) ** 2, 1000)))
     times, labels = times[::step], labels[::step]

@@ -30,7 +30,7 @@ def round_convolutions(model: Any, ops: ModuleType) -> None:
 def keeping_sums(kernels: Array) -> Array:
     """Round to bfloat16, largest first along the last axis, and add each number's error to the next."""
     order = np.argsort(-np.abs(kernels), axis=-1, kind="stable")
-    rounded, error = np.empty(kernels.shape, np.float32), np.float32(0)
+    rounded, error = np.empty(kernels.shape, np.float32), np.zeros((), np.float32)
     for tap in np.split(order, order.shape[-1], axis=-1):
         wanted = np.take_along_axis(kernels, tap, -1).astype(np.float32) + error
         nearest = ((wanted.view(np.uint32) + 0x8000) & 0xFFFF0000).view(np.float32)

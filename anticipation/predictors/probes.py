@@ -19,18 +19,15 @@ class Comparison:
     def __init__(self, queries: Array, support: Array, support_norms: Array | None = None) -> None:
         self.queries, self.support = np.asarray(queries, dtype=np.float64), np.asarray(support, dtype=np.float64)
         self._support_norms = squared_norms(self.support) if support_norms is None else support_norms
-        self._whole: tuple[Comparison, tuple[Array, ...]] | None = None
 
     def part(self, queries: Array, support: Array) -> "Comparison":
         """The comparison of some of the queries with some of the training vectors."""
-        part = Comparison(self.queries[queries], self.support[support], self._support_norms[support])
-        part._whole = self, np.ix_(queries, support)
-        return part
+        return _Part(self, queries, support)
 
     @cached_property
     def products(self) -> Array:
         """Shape (m, n)."""
-        return self._whole[0].products[self._whole[1]] if self._whole else self.queries @ self.support.T
+        return self.queries @ self.support.T
 
     @cached_property
     def squared_distances(self) -> Array:
@@ -45,6 +42,26 @@ class Comparison:
     def kernel(self, gamma: float | None) -> Array:
         """The RBF kernel with this gamma, or the linear kernel."""
         return self.products if gamma is None else np.exp(-gamma * self.squared_distances)
+
+
+class _Part(Comparison):
+    """Holds positions only: copies of the vectors for each inner fold would take most of a run's memory."""
+
+    def __init__(self, whole: Comparison, queries: Array, support: Array) -> None:
+        self._whole, self._queries, self._support = whole, queries, support
+        self._support_norms = whole._support_norms[support]
+
+    @property
+    def queries(self) -> Array:  # type: ignore[override]
+        return self._whole.queries[self._queries]
+
+    @property
+    def support(self) -> Array:  # type: ignore[override]
+        return self._whole.support[self._support]
+
+    @cached_property
+    def products(self) -> Array:
+        return self._whole.products[np.ix_(self._queries, self._support)]
 
 
 def squared_norms(vectors: Array) -> Array:

@@ -3,7 +3,6 @@
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
 from typing import Literal
 
 import numpy as np
@@ -131,7 +130,13 @@ class ProbeBench:
             test = fold.learnable(labels)
             parts = self._all.part(fold.train, fold.train), self._all.part(test, fold.train)
             self._checks.append((*parts, training_labels, np.searchsorted(known, labels[test])))
-        self._calibration = cache(self._calibrate)
+        # `functools.cache` on a method would make a cycle, which keeps every fold's vectors until a collection.
+        self._calibrations: dict[ProbeSettings, tuple[float, float]] = {}
+
+    def _calibration(self, settings: ProbeSettings) -> tuple[float, float]:
+        if settings not in self._calibrations:
+            self._calibrations[settings] = self._calibrate(settings)
+        return self._calibrations[settings]
 
     def _calibrate(self, settings: ProbeSettings) -> tuple[float, float]:
         return calibrate(

@@ -185,10 +185,12 @@ def _fit(
     try:
         resume_from = epochs.checkpoint if epochs.checkpoint.exists() else None
         trainer.fit(module, datamodule=data, ckpt_path=resume_from, weights_only=True)
-    except SystemExit as error:
-        # Lightning turns Ctrl-C into an exit. Any other is a launcher's, whose status asks for a requeue.
-        if isinstance(error.__context__, KeyboardInterrupt):
-            raise KeyboardInterrupt from error
+    except (SystemExit, Exception) as error:
+        # Lightning turns Ctrl-C into an exit, and its own tidying up can fail after either, and hide it. Any other
+        # exit is a launcher's, whose status asks for a requeue.
+        first = error.__context__
+        if isinstance(first, KeyboardInterrupt | SystemExit):
+            raise first from None
         raise
     module.cpu().float()
     return epochs.curves

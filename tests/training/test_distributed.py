@@ -54,11 +54,13 @@ def seen(folder, rank):
 
 def test_ranks_train_on_different_batches_with_the_same_weights(tmp_path):
     module, reported, addresses = Mean(tmp_path), [], set()
+    # An earlier test may have left its connection to the model hub open.
+    earlier = {each.laddr for each in psutil.Process().net_connections()}
 
     class Listening(Callback):
         def on_train_epoch_end(self, trainer, module):
             ours = psutil.Process(), psutil.Process(int(seen(tmp_path, 1).process[0]))
-            addresses.update(each.laddr.ip for process in ours for each in process.net_connections())
+            addresses.update(each.laddr for process in ours for each in process.net_connections())
 
     context = FitContext(0, tmp_path / "work", TWO, lambda epoch, figures: reported.append(epoch))
     curves = fit_module(module, Numbers(), context, 3, [Listening()])
@@ -75,7 +77,8 @@ def test_ranks_train_on_different_batches_with_the_same_weights(tmp_path):
     assert curves["val_loss"][-1] == pytest.approx(4 - expected)
     assert curves["train_loss"] == [3.5] * 3
     assert reported == [0, 1, 2]
-    assert addresses and addresses <= {"127.0.0.1", "::1"}
+    opened = {address.ip for address in addresses - earlier}
+    assert opened and opened <= {"127.0.0.1", "::1"}
 
 
 @pytest.mark.parametrize("strategy", ["auto", "ddp_spawn", "ddp_notebook"])

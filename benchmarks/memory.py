@@ -20,6 +20,8 @@ EXPERIMENTS = {
     "siamese_cnn": ("task=onset", "trainer.max_epochs=2"),
     "siamese_mlp": ("task=onset", "trainer.max_epochs=1", "siamese.hidden=[512,256]"),
     "st_cnn": (),
+    "bayes_chain": (),
+    "forecaster": ("trainer.max_epochs=2", "leads=[]"),
 }
 
 

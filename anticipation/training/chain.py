@@ -21,6 +21,8 @@ from anticipation.training.windows import sample_windows
 SMOOTHINGS: tuple[Seconds, ...] = (0.25, 0.5, 1.0, 2.0, 4.0)
 INNER_PARTS = 3
 MOST_TICKS_A_SECOND = 30
+MOST_WINDOWS = 10_000
+"""The recognizer learns from an even sample of this many, since a probe's memory grows with their square."""
 
 
 @dataclass(frozen=True)
@@ -106,8 +108,10 @@ class ChainLearner:
             following = np.searchsorted(questions.onsets[rows], [window.time for window in own], side="right")
             neighbours.append(rows[np.clip(following[:, None] - [1, 0], 0, len(rows) - 1)])
             windows += own
+        kept = np.unique(np.linspace(0, len(windows) - 1, min(len(windows), MOST_WINDOWS)).round().astype(np.int64))
+        windows = [windows[number] for number in kept]
         # A window may be learnt only if the examples on both sides of it may: it shows the one, and leads to the other.
-        self._neighbours = np.concatenate(neighbours)
+        self._neighbours = np.concatenate(neighbours)[kept]
         self._window_labels = np.array([window.label for window in windows])
         recognition = Problem(problem.recordings, Task("recognition"), windows, store)
         self._recognizer = method.recognition(store.sources).prepare(recognition)

@@ -256,3 +256,19 @@ def test_the_demo_runs_from_pixels_to_the_table_by_target(cli, tiny_backbone, tm
     for recording in read_manifest(generate_daily_demo(tmp_path / "room")):
         order = [span.activity for span in recording.intervals]
         assert [order[place - 1] for place, name in enumerate(order) if name in HABITS.values()] == ["sit"] * 3
+
+
+def test_the_recognizer_learns_from_a_bounded_sample_of_every_recording(cli, corpus, tmp_path, monkeypatch):
+    from anticipation.training import chain, window_probe
+
+    prepare, taught = window_probe.WindowProbe.prepare, []
+    monkeypatch.setattr(chain, "MOST_WINDOWS", 100)
+    monkeypatch.setattr(
+        window_probe.WindowProbe,
+        "prepare",
+        lambda self, problem: taught.extend(problem.examples) or prepare(self, problem),
+    )
+    settings = f"data.root={corpus}", "modalities=[pose]", "split=none", f"hydra.run.dir={tmp_path}"
+    assert cli("train", "+experiment=bayes_chain", *settings) is None
+    assert len(taught) == 100
+    assert len({window.recording for window in taught}) == 4

@@ -1,9 +1,7 @@
 """Running a backbone as fast as the machine allows: PyTorch on CUDA, else OpenVINO, else PyTorch on the CPU."""
 
-import ctypes
 import hashlib
 import logging
-import sys
 import threading
 from collections.abc import Callable
 from functools import lru_cache, partial
@@ -16,6 +14,7 @@ import numpy as np
 import platformdirs
 
 from anticipation.core import Array, InputError
+from anticipation.features.cuda import cuda_device
 
 if TYPE_CHECKING:
     from anticipation.features.backbones import Backbone
@@ -70,7 +69,7 @@ def load_backbone(name: str, size: int | None, weights: Path | None) -> "Backbon
 @lru_cache(maxsize=4)
 def _build(name: str, size: int | None, weights: Path | None, precision: str, _stamp: object) -> Network:
     backbone, reduced = partial(load_backbone, name, size, weights), precision != "float32"
-    if _has_cuda():
+    if cuda_device():
         exact = _TorchNetwork(backbone(), "cuda", half=False)
         halved = _TorchNetwork(backbone(), "cuda", half=True) if reduced else None
         return halved if halved and _agrees(halved, exact.embed(_test_pictures(exact.size))) else exact
@@ -85,17 +84,6 @@ def _build(name: str, size: int | None, weights: Path | None, precision: str, _s
         except (ImportError, RuntimeError) as error:
             log.warning("OpenVINO cannot run %s here, so PyTorch will, more slowly. (%.200s)", name, error)
     return _TorchNetwork(backbone(), "cpu", half=False)
-
-
-def _has_cuda() -> bool:
-    try:
-        # Without the driver there is no need to import PyTorch to ask.
-        ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
-    except OSError:
-        return False
-    import torch
-
-    return torch.cuda.is_available()
 
 
 def _conversion_folder(name: str, size: int | None, weights: Path | None) -> Path:

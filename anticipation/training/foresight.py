@@ -121,7 +121,7 @@ class Foresight:
         moments: list[tuple[Array, ...]] = []
         watched = []
         for course, ticks in zip(self._courses, list(replays), strict=True):
-            folds = np.maximum(course.folds[course.stretch(snap(course.onsets - MICROSECOND))], 0)
+            folds = course.fold(snap(course.onsets - MICROSECOND))
             for number, (tracks, share) in enumerate(self._views(self._problem.store.tracks(course.recording.id))):
                 asked, places = self._questions(course, share, draws)
                 times = course.sample(share * density * course.seconds, self._random)

@@ -51,7 +51,7 @@ def cache(tmp_path_factory):
     inference._build.cache_clear()
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(platformdirs, "user_cache_path", lambda _: folder)
-        patch.setattr(inference, "_has_cuda", lambda: False)
+        patch.setattr(inference, "cuda_device", lambda: None)
         yield folder
 
 
@@ -300,7 +300,7 @@ def refuse_network(event, _):
 sys.addaudithook(refuse_network)
 platformdirs.user_cache_path = lambda _: Path(sys.argv[1])
 from anticipation.features import frames, inference
-inference._has_cuda = lambda: False
+inference.cuda_device = lambda: None
 network = frames.FrameEmbeddings("video", sys.argv[2], weights=sys.argv[3], size=64, precision="float32")._network()
 print("threads:", network._requests[False][0].get_compiled_model().get_property("INFERENCE_NUM_THREADS"))
 print("imported:", sorted({"torch", "timm", "openvino_telemetry"} & {name.split(".")[0] for name in sys.modules}))
